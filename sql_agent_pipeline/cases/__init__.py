@@ -1,0 +1,5 @@
+"""Cases: what they are, how their files are read, and the faults that they can have."""
+
+from sql_agent_pipeline.cases.case import CRITICAL, Case
+
+__all__ = ["CRITICAL", "Case"]

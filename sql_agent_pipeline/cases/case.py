@@ -1,0 +1,34 @@
+"""One question, and what a right answer to it looks like."""
+
+from datetime import date
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
+
+CRITICAL = "critical"
+
+
+class Case(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    id: str
+    question: str
+    database: str
+    gold_sql: tuple[str, ...] = ()
+    """Queries that answer the question. Matching any one of them is right."""
+    answer: str | None = None
+    """The reference answer, in words."""
+    refuse: bool = False
+    """Whether the agent should decline."""
+    ordered: bool | None = None
+    """Whether the order of rows counts. Default: when the gold query ends in ORDER BY."""
+    tolerance: NonNegativeFloat | None = None
+    """The relative difference at which two numbers still match."""
+    context: str | None = None
+    """A hint that the agent gets with the question."""
+    today: date | None = None
+    """Pins the date for queries and prompts."""
+    tools: tuple[str, ...] | None = None
+    """The tools that the agent should call."""
+    tags: tuple[str, ...] = ()
+    place: str = Field(default="", exclude=True)
+    """Where the case is written, for messages: "cases.csv, row 14"."""
