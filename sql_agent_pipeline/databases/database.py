@@ -1,0 +1,98 @@
+"""The guarded handle through which agents and evaluators read a database."""
+
+import copy
+from collections.abc import Callable
+from datetime import date
+from functools import cache
+from typing import Self
+
+from sql_agent_pipeline.config import Limits
+from sql_agent_pipeline.databases.engines import ENGINES, Engine
+from sql_agent_pipeline.databases.execution import MEGABYTE, Execution
+from sql_agent_pipeline.databases.fixtures import Fixture
+from sql_agent_pipeline.databases.pool import shared_pool
+from sql_agent_pipeline.databases.results import QueryError, Rows
+from sql_agent_pipeline.databases.schema import Column, ForeignKey, Table
+from sql_agent_pipeline.errors import StorageError, suggest
+from sql_agent_pipeline.project import Project
+
+
+class Database:
+    """A read-only database that is safe to hand to a model, and to share between threads.
+
+    A query is one statement, bounded in time, memory and the size of its result.
+    """
+
+    def __init__(self, name: str, engine: Engine, location: str, limits: Limits):
+        self.name = name
+        self.dialect = engine.dialect
+        """sqlglot's name for the SQL that this database speaks."""
+        self.today: date | None = None
+        """The date that queries see as the present, if it is pinned."""
+        self._location = location
+        self._limits = limits
+        self._schema: Callable[[], dict[str, Table]] = cache(
+            lambda: {table.name.casefold(): table for table in engine.read_schema(location)}
+        )
+        self._pool = shared_pool(engine.runner, limits.query_memory_mb * MEGABYTE)
+        self._pool.join()
+        self._holds_pool = True
+
+    def on(self, today: date | None) -> Self:
+        """A view in which the present is the start of `today`. It needs no closing."""
+        view = copy.copy(self)
+        view.today = today
+        view._holds_pool = False
+        return view
+
+    def query(self, sql: str) -> Rows:
+        """Run one query, or raise QueryError."""
+        return self._execution(sql).result()
+
+    async def aquery(self, sql: str) -> Rows:
+        """Like `query`. Cancelling it stops the query."""
+        return await self._execution(sql).aresult()
+
+    def tables(self) -> list[str]:
+        """The names of the tables and views."""
+        return [table.name for table in self._schema().values()]
+
+    def ddl(self, table: str) -> str:
+        return self._table(table).ddl
+
+    def columns(self, table: str) -> list[Column]:
+        return list(self._table(table).columns)
+
+    def foreign_keys(self) -> list[ForeignKey]:
+        return [key for table in self._schema().values() for key in table.foreign_keys]
+
+    def close(self) -> None:
+        if self._holds_pool:
+            self._holds_pool = False
+            self._pool.leave()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Database({self.name!r})"
+
+    def _execution(self, sql: str) -> Execution:
+        return Execution(self._pool, self._limits, self._location, str(sql), self.today)
+
+    def _table(self, name: str) -> Table:
+        if table := self._schema().get(name.casefold()):
+            return table
+        raise QueryError(f'There is no table "{name}". {suggest(name, self.tables())}')
+
+
+def open_database(project: Project, fixture: Fixture) -> Database:
+    path = project.state / fixture.file
+    if not path.is_file():
+        raise StorageError(f'{path}: the stored copy of the database "{fixture.name}" is missing.')
+    database = Database(fixture.name, ENGINES[fixture.engine], str(path), project.config.limits)
+    database.today = project.config.today
+    return database

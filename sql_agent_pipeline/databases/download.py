@@ -1,0 +1,56 @@
+"""Finding or fetching a file that is known by its hash."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+from sql_agent_pipeline.errors import BadInput
+from sql_agent_pipeline.files import storage_errors
+from sql_agent_pipeline.project import Project
+
+DATA_VARIABLE = "SQL_AGENT_PIPELINE_DATA_DIR"
+_PATIENCE_SECONDS = 30
+
+
+def obtain(project: Project, name: str, url: str, sha256: str, target: Path) -> Path:
+    """The file from the data folder if it is there, or else downloaded to `target`."""
+    folder = project.environ.get(DATA_VARIABLE)
+    if folder and (found := _search(project.path(folder), sha256)):
+        return found
+    place = f"{project.config_path.name}, databases.{name}"
+    if problem := _download(url, target):
+        raise BadInput(
+            project.redact(f"{place}: cannot download {url}: {problem}. ")
+            + f"To work offline, put the file in a folder and name that in {DATA_VARIABLE}."
+        )
+    if (actual := _sha256(target)) != sha256:
+        raise BadInput(f"{place}: the download has the sha256 {actual}, not {sha256}.")
+    return target
+
+
+def _search(folder: Path, sha256: str) -> Path | None:
+    for path in sorted(folder.rglob("*"), key=lambda path: (len(path.parts), path)):
+        with suppress(OSError):
+            if path.is_file() and _sha256(path) == sha256:
+                return path
+    return None
+
+
+def _download(url: str, target: Path) -> str | None:
+    """Returns what went wrong, if anything did."""
+    import httpx
+
+    try:
+        with httpx.stream("GET", url, follow_redirects=True, timeout=_PATIENCE_SECONDS) as response:
+            if not response.is_success:
+                return f"the server answered {response.status_code}"
+            with storage_errors(target), target.open("wb") as file:
+                file.writelines(response.iter_bytes())
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        return str(error).rstrip(".") or type(error).__name__
+    return None
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,104 @@
+"""One query's trip to a worker and back."""
+
+import asyncio
+import pickle
+import threading
+from concurrent.futures import Future
+from datetime import date
+from typing import Any
+
+from sql_agent_pipeline.config import Limits
+from sql_agent_pipeline.databases.pool import Pool, Worker
+from sql_agent_pipeline.databases.results import QueryError, Rows
+
+MEGABYTE = 2**20
+
+# Most queries end sooner than a handover to a thread would, so the event loop waits this long.
+_INLINE_MILLISECONDS = 1
+
+
+class Execution:
+    def __init__(self, pool: Pool, limits: Limits, location: str, sql: str, today: date | None):
+        self._pool = pool
+        self._limits = limits
+        size = int(limits.result_mb * MEGABYTE)
+        self._request = (location, sql, today and today.isoformat(), limits.query_seconds, size)
+        self._lock = threading.Lock()
+        self._worker: Worker | None = None
+        self._cancelled = False
+
+    def result(self) -> Rows:
+        reply = self._reply()
+        if reply[0] == "died":  # Something else may have killed the worker: that is not the query.
+            reply = self._reply()
+        return self._read(*reply)
+
+    async def aresult(self) -> Rows:
+        if worker := self._pool.take_idle():
+            self._start(worker)
+            if worker.replies_within(_INLINE_MILLISECONDS):
+                return self.result()
+        # A thread of its own: in a shared executor, slow queries would hold up the others.
+        future: Future[Rows] = Future()
+        future.set_running_or_notify_cancel()
+        threading.Thread(target=self._settle, args=[future], daemon=True).start()
+        try:
+            return await asyncio.wrap_future(future)
+        except asyncio.CancelledError:
+            self._cancel()
+            raise
+
+    def _settle(self, future: Future[Rows]) -> None:
+        try:
+            future.set_result(self.result())
+        except Exception as error:
+            future.set_exception(error)
+
+    def _cancel(self) -> None:
+        with self._lock:
+            self._cancelled = True
+            if self._worker:
+                self._worker.kill()
+
+    def _start(self, worker: Worker) -> Worker:
+        with self._lock:
+            self._worker = worker
+            if self._cancelled:
+                worker.kill()
+        worker.send(self._request)
+        return worker
+
+    def _reply(self) -> tuple[Any, ...]:
+        if self._cancelled and not self._worker:
+            return ("died",)
+        worker = self._worker or self._start(self._pool.take())
+        reusable = False
+        try:
+            reply = worker.receive()
+            reusable = reply[0] not in ("timeout", "died", "out_of_memory")
+            return reply
+        finally:
+            with self._lock:
+                self._worker = None
+            self._pool.give_back(worker, reusable=reusable and not self._cancelled)
+
+    def _read(self, status: str, *details: Any) -> Rows:
+        limits = self._limits
+        match status:
+            case "rows":
+                columns, batches, seconds = details
+                return Rows(
+                    columns, [row for part in batches for row in pickle.loads(part)], seconds
+                )
+            case "invalid" | "forbidden":
+                raise QueryError(details[0], status)
+            case "timeout":
+                message = f"The query timed out: it ran for more than {limits.query_seconds:g} s."
+                raise QueryError(message, "timeout")
+            case "result_too_large":
+                message = f"The result is larger than {limits.result_mb:g} MB. Ask for fewer rows."
+                raise QueryError(message, "too_large")
+            case "out_of_memory":
+                message = f"The query needs more than {limits.query_memory_mb} MB of memory."
+                raise QueryError(message, "too_large")
+        raise QueryError("The query ended the process that ran it.", "too_large")

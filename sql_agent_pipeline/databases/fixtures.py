@@ -1,0 +1,103 @@
+"""Immutable copies of databases, stored under the hash of their content."""
+
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydantic import BaseModel, ConfigDict
+
+from sql_agent_pipeline.config import DatabaseConfig
+from sql_agent_pipeline.databases import sqlite
+from sql_agent_pipeline.databases.digests import digest
+from sql_agent_pipeline.databases.producing import produce
+from sql_agent_pipeline.databases.sources import source_of
+from sql_agent_pipeline.errors import BadInput, suggest
+from sql_agent_pipeline.files import DRAFT_PREFIX, atomic, storage_errors, write_atomically
+from sql_agent_pipeline.hashing import hash_of
+from sql_agent_pipeline.project import Project
+
+_FOLDER = "fixtures"
+_NOTES = f"{_FOLDER}/sources"
+_COPY_ATTEMPTS = 3
+
+
+class Fixture(BaseModel):
+    """One state of one database."""
+
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+    name: str
+    engine: str
+    rows_hash: str
+    schema_hash: str
+    """Of the tables and views. An index changes no answer, so it does not count."""
+    row_counts: dict[str, int]
+    file: str
+    """The copy's path from the state folder."""
+
+
+def prepare_fixture(project: Project, name: str) -> Fixture:
+    """The database as it is now, copied only if this state of its source is new."""
+    source = source_of(project, name)
+    note = _note_for(project, name, source)
+    with suppress(OSError, ValueError):
+        known = Fixture.model_validate_json(note.read_bytes())
+        if (project.state / known.file).is_file():
+            return known
+    for _ in range(_COPY_ATTEMPTS):
+        fixture = _store(project, name, source)
+        before, note = note, _note_for(project, name, source)
+        # A source that changed meanwhile may have been copied in either state.
+        if note == before:
+            write_atomically(note, fixture.model_dump_json().encode())
+            break
+    return fixture
+
+
+def _note_for(project: Project, name: str, source: DatabaseConfig) -> Path:
+    """Where to note the fixture that the present state of the source gives."""
+    place = f"{project.config_path.name}, databases.{name}"
+    notes = project.state / _NOTES
+    if source.url is not None:
+        raise BadInput(f"{place}: only SQLite is supported. Give a .sqlite file or a .sql script.")
+    if source.download is not None:
+        return notes / f"{hash_of(name, 'download', source.sha256)}.json"
+
+    written = str(source.build or source.path)
+    path = project.path(written).resolve()
+    if not path.is_file():
+        nearby = [file.name for file in path.parent.glob(f"*{path.suffix}") if file.is_file()]
+        hint = suggest(path.name, nearby) if nearby else ""
+        raise BadInput(f'{place}: there is no file "{written}". {hint}'.strip())
+    try:
+        digests = [digest(path, notes)]
+        with suppress(FileNotFoundError):
+            if sqlite.log_of(path).stat().st_size:
+                digests.append(digest(sqlite.log_of(path), notes))
+    except OSError as error:
+        raise BadInput(f'{place}: cannot read "{written}": {error.strerror}.') from error
+    return notes / f"{hash_of(name, 'build' if source.build else 'path', digests)}.json"
+
+
+def _store(project: Project, name: str, source: DatabaseConfig) -> Fixture:
+    folder = project.state / _FOLDER
+    with storage_errors(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        scratch = TemporaryDirectory(prefix=DRAFT_PREFIX, dir=folder)
+    with scratch:
+        copy = Path(scratch.name, "copy.sqlite")
+        contents = produce(project, name, source, copy)
+        content_hash = hash_of(contents.schema_hash, contents.rows_hash, contents.index_hash)
+        stored = folder / f"{content_hash}.sqlite"
+        if not stored.exists():
+            with atomic(stored) as draft:
+                copy.chmod(0o444)
+                copy.rename(draft)
+    return Fixture(
+        name=name,
+        engine="sqlite",
+        rows_hash=contents.rows_hash,
+        schema_hash=contents.schema_hash,
+        row_counts=contents.row_counts,
+        file=f"{_FOLDER}/{stored.name}",
+    )

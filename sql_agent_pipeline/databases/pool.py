@@ -1,0 +1,142 @@
+"""Worker processes, shared by all the databases of one engine."""
+
+import atexit
+import os
+import pickle
+import select
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, cast
+
+from sql_agent_pipeline.databases import worker as worker_program
+
+_USUAL_WORKERS = 4
+_MOST_WORKERS = 64
+# A worker that has been busy this long no longer counts as one of the usual ones, so that slow
+# queries never keep quick ones waiting.
+_SLOW_SECONDS = 0.25
+
+
+class Worker:
+    def __init__(self, runner: Path, memory: int):
+        lifeline, held_end = os.pipe()
+        self._lifeline = os.fdopen(held_end, "wb")
+        arguments = [worker_program.__file__, str(runner), str(memory), str(lifeline)]
+        try:
+            self._process = subprocess.Popen(
+                [sys.executable, "-I", "-S", *arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[lifeline],
+                start_new_session=True,  # Ctrl-C must not read as a query that failed.
+            )
+        finally:
+            os.close(lifeline)
+        self._requests = cast(IO[bytes], self._process.stdin)
+        self._replies = cast(IO[bytes], self._process.stdout)
+        self._poll = select.poll()
+        self._poll.register(self._replies, select.POLLIN)
+
+    def send(self, request: tuple[Any, ...]) -> None:
+        with suppress(BrokenPipeError):  # receive() tells of the death.
+            self._requests.write(pickle.dumps(request))
+            self._requests.flush()
+
+    def replies_within(self, milliseconds: int) -> bool:
+        return any(event == select.POLLIN for _, event in self._poll.poll(milliseconds))
+
+    def receive(self) -> tuple[Any, ...]:
+        try:
+            return cast(tuple[Any, ...], pickle.load(self._replies))
+        except (EOFError, pickle.UnpicklingError):
+            timed_out = -self._process.wait() in worker_program.TIMEOUT_SIGNALS
+            return ("timeout" if timed_out else "died",)
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def stop(self) -> None:
+        self.kill()
+        self._process.wait()
+        for pipe in (self._requests, self._replies, self._lifeline):
+            with suppress(OSError):
+                pipe.close()
+
+    def disown(self) -> None:
+        """In a forked child: let go of a worker that belongs to the parent."""
+        self._lifeline.close()
+
+
+class Pool:
+    def __init__(self, runner: Path, memory: int):
+        self._runner = runner
+        self._memory = memory
+        self._users = 0
+        self._changed = threading.Condition()
+        self._idle: list[Worker] = []
+        self._busy_since: dict[Worker, float] = {}
+        atexit.register(self._stop_idle)
+        os.register_at_fork(after_in_child=self._start_afresh)
+
+    def join(self) -> None:
+        with self._changed:
+            self._users += 1
+
+    def leave(self) -> None:
+        with self._changed:
+            self._users -= 1
+            if not self._users:
+                self._stop_idle()
+
+    def take_idle(self) -> Worker | None:
+        with self._changed:
+            return self._mark_busy(self._idle.pop()) if self._idle else None
+
+    def take(self) -> Worker:
+        with self._changed:
+            while not self._idle:
+                if self._may_grow():
+                    return self._mark_busy(Worker(self._runner, self._memory))
+                self._changed.wait(_SLOW_SECONDS)
+            return self._mark_busy(self._idle.pop())
+
+    def give_back(self, worker: Worker, *, reusable: bool) -> None:
+        with self._changed:
+            del self._busy_since[worker]
+            self._changed.notify()
+            if reusable and self._users and len(self._idle) < _USUAL_WORKERS:
+                self._idle.append(worker)
+                return
+        worker.stop()
+
+    def _mark_busy(self, worker: Worker) -> Worker:
+        self._busy_since[worker] = time.monotonic()
+        return worker
+
+    def _may_grow(self) -> bool:
+        lately = time.monotonic() - _SLOW_SECONDS
+        quick = sum(since > lately for since in self._busy_since.values())
+        return quick < _USUAL_WORKERS and len(self._busy_since) < _MOST_WORKERS
+
+    def _stop_idle(self) -> None:
+        with self._changed:
+            while self._idle:
+                self._idle.pop().stop()
+
+    def _start_afresh(self) -> None:
+        for worker in (*self._idle, *self._busy_since):
+            worker.disown()
+        self._changed, self._idle, self._busy_since = threading.Condition(), [], {}
+
+
+_pools: dict[tuple[Path, int], Pool] = {}
+
+
+def shared_pool(runner: Path, memory: int) -> Pool:
+    key = (runner, memory)
+    return _pools.get(key) or _pools.setdefault(key, Pool(runner, memory))

@@ -1,0 +1,89 @@
+"""Turning a database's source into a database file."""
+
+import codecs
+import sqlite3
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from sql_agent_pipeline.config import DatabaseConfig
+from sql_agent_pipeline.databases import sqlite
+from sql_agent_pipeline.databases.download import obtain
+from sql_agent_pipeline.databases.schema import Contents
+from sql_agent_pipeline.errors import BadInput, StorageError
+from sql_agent_pipeline.project import Project
+
+_ERROR_LINES_SHOWN = 5
+
+
+def produce(project: Project, name: str, source: DatabaseConfig, target: Path) -> Contents:
+    """Write the database at `target`, whose folder is also scratch space."""
+    scratch = target.with_name(f"source{target.suffix}")
+    if source.build is not None:
+        label, is_script = f"The file that {source.build} wrote", False
+        file = _build(project, source.build, scratch)
+    elif source.download is not None:
+        label = f'The download of "{name}"'
+        is_script = urlsplit(source.download).path.lower().endswith(".sql")
+        file = obtain(project, name, source.download, str(source.sha256).lower(), scratch)
+    else:
+        label = str(source.path)
+        is_script = label.lower().endswith(".sql")
+        file = project.path(label).resolve()
+
+    with _blaming(label, target):
+        if sqlite.is_database(file):
+            sqlite.copy(file, target)
+        elif is_script:
+            sqlite.run_script(_read_script(file, label), target, label)
+        else:
+            raise BadInput(f"{label} is neither a SQLite database nor a .sql script.")
+        contents = sqlite.read_contents(target)
+    if not contents.row_counts:
+        raise BadInput(f"{label} has no tables.")
+    return contents
+
+
+def _build(project: Project, script: str, target: Path) -> Path:
+    process = subprocess.run(
+        [sys.executable, project.path(script), target],
+        cwd=project.root,
+        env=project.environ,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    if process.returncode:
+        ending = "\n".join(process.stderr.strip().splitlines()[-_ERROR_LINES_SHOWN:])
+        message = f"{script} failed with exit status {process.returncode}.\n{ending}"
+        raise BadInput(project.redact(message.strip()))
+    if not target.is_file():
+        raise BadInput(f"{script} wrote no database at the path given as its argument.")
+    return target
+
+
+def _read_script(path: Path, label: str) -> str:
+    content = path.read_bytes()
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ["utf-16"] if is_utf16 else ["utf-8-sig", "cp1252"]:
+        try:
+            text = content.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in text:
+            return text.replace("\r\n", "\n")
+    raise BadInput(f"{label} is not text. Save it as UTF-8.")
+
+
+@contextmanager
+def _blaming(label: str, target: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_WRITE"):
+            raise StorageError(f"{target}: cannot write: {error}.") from error
+        raise BadInput(f"{label} cannot be read: {error}.") from error

@@ -1,0 +1,106 @@
+"""The program of a worker process: answers pickled queries, one at a time, within limits.
+
+It is run as a script and imports only the standard library, so that it starts in milliseconds.
+Arguments: the engine's runner file, the memory limit in bytes, and the lifeline's descriptor.
+"""
+
+import _thread
+import os
+import pickle
+import resource
+import signal
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from importlib.machinery import SourceFileLoader
+from itertools import islice
+from types import ModuleType
+from typing import Any
+
+TIMEOUT_SIGNALS = (signal.SIGPROF, signal.SIGALRM)
+
+# The time limit counts processor time, so that a busy machine fails no query that is quick enough.
+# The clock on the wall still ends a query, at this multiple of the limit.
+_WALL_CLOCK_FACTOR = 4
+_INTERPRETER_BYTES = 48 * 2**20
+_ROW_BYTES = 48
+_CELL_BYTES = 8
+
+
+class _ResultTooLarge(Exception):
+    pass
+
+
+def main(runner_file: str, memory: int, lifeline: int) -> None:
+    _thread.start_new_thread(_exit_with_parent, (lifeline,))
+    runner = ModuleType("runner")
+    SourceFileLoader("runner", runner_file).exec_module(runner)
+    _restrict(memory)
+    runner.limit_memory(memory)
+    with os.fdopen(0, "rb") as requests, os.fdopen(1, "wb") as replies:
+        while requests.peek(1):
+            pickle.dump(_answer(runner, *pickle.load(requests)), replies)
+            replies.flush()
+
+
+def _exit_with_parent(lifeline: int) -> None:
+    os.read(lifeline, 1)  # Nothing is ever written: this returns when the parent is gone.
+    os._exit(0)
+
+
+def _restrict(memory: int) -> None:
+    limits = {
+        resource.RLIMIT_DATA: memory + _INTERPRETER_BYTES,
+        resource.RLIMIT_FSIZE: 0,
+        resource.RLIMIT_CORE: 0,
+    }
+    for kind, limit in limits.items():
+        with suppress(ValueError, OSError):  # The limit is already lower, or not supported.
+            resource.setrlimit(kind, (limit, limit))
+    # The kernel ends the process on these signals, even in the middle of one long function call.
+    for number in TIMEOUT_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, TIMEOUT_SIGNALS)
+
+
+def _answer(
+    runner: ModuleType, location: str, sql: str, today: str | None, seconds: float, size: int
+) -> tuple[Any, ...]:
+    started = time.perf_counter()
+    _set_timers(seconds)
+    try:
+        columns, batches = runner.run(location, sql, today, partial(_collect, size))
+        return "rows", columns, batches, time.perf_counter() - started
+    except _ResultTooLarge:
+        return ("result_too_large",)
+    except MemoryError:
+        return ("out_of_memory",)
+    except PermissionError as error:
+        return "forbidden", str(error)
+    except Exception as error:
+        return "invalid", str(error)
+    finally:
+        _set_timers(0)
+
+
+def _set_timers(seconds: float) -> None:
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    signal.setitimer(signal.ITIMER_REAL, seconds * _WALL_CLOCK_FACTOR)
+
+
+def _collect(room: int, rows: Iterable[Any]) -> list[bytes]:
+    """Pickle rows in growing batches, so that rows of great size are noticed early."""
+    batches: list[bytes] = []
+    remaining = iter(rows)
+    while batch := list(islice(remaining, 4 ** min(len(batches) + 1, 5))):
+        batches.append(pickle.dumps(batch))
+        room -= len(batches[-1]) + len(batch) * (_ROW_BYTES + _CELL_BYTES * len(batch[0]))
+        if room < 0:
+            raise _ResultTooLarge
+    return batches
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
