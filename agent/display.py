@@ -1,0 +1,46 @@
+"""Tables and results as text for the model. It pays for every token, so they are kept short."""
+
+from collections.abc import Sequence
+
+from sql_agent_pipeline import Database, QueryError, Rows
+
+_SAMPLE_ROWS = 2
+_SAMPLE_CELL_CHARACTERS = 40
+_CELL_CHARACTERS = 300
+_RESULT_CHARACTERS = 4000
+
+
+def show_rows(result: Rows, max_rows: int) -> str:
+    if not result.rows:
+        return "No rows."
+    lines = [_line(result.columns, _CELL_CHARACTERS)]
+    for row in result.rows[:max_rows]:
+        lines.append(_line(row, _CELL_CHARACTERS))
+        if sum(map(len, lines)) > _RESULT_CHARACTERS:
+            break
+    if (shown := len(lines) - 1) < len(result.rows):
+        lines.append(f"(Only the first {shown} of {len(result.rows)} rows are shown.)")
+    return "\n".join(lines)
+
+
+def show_definition(database: Database, table: str) -> str:
+    ddl = database.ddl(table).strip()
+    if "--" in ddl:  # On one line, a comment would swallow the rest.
+        return ddl
+    return " ".join(line.strip() for line in ddl.splitlines()).replace("( ", "(").replace(" )", ")")
+
+
+async def show_table(database: Database, table: str) -> str:
+    """The table's definition, then a few rows that show how its values are written."""
+    quoted = '"' + table.replace('"', '""') + '"'
+    try:
+        rows = (await database.aquery(f"SELECT * FROM {quoted} LIMIT {_SAMPLE_ROWS}")).rows
+    except QueryError:  # The definition of a slow view is still worth showing.
+        rows = []
+    samples = [_line(row, _SAMPLE_CELL_CHARACTERS) for row in rows]
+    return "\n".join([show_definition(database, table), *samples])
+
+
+def _line(values: Sequence[object], width: int) -> str:
+    cells = ("NULL" if value is None else str(value) for value in values)
+    return " | ".join(cell if len(cell) <= width else f"{cell[:width]}... (cut)" for cell in cells)

@@ -1,0 +1,32 @@
+"""Reuse of the last prompt's work that cannot change the next answer.
+
+llama.cpp rounds differently depending on which tokens it reads together, which is enough to flip
+a close choice. So a prompt is always cut into the same batches, whatever came before it, and only
+whole batches are reused. The arithmetic is then exactly that of a model that was just loaded.
+"""
+
+from collections.abc import Callable, Sequence
+
+Batch = list[int]
+
+BATCH_TOKENS = 128
+
+
+def cut(tokens: Sequence[int], ends_turn: Callable[[int], bool]) -> list[Batch]:
+    """Batches end where turns do, since that is where two prompts tend to part."""
+    batches: list[Batch] = [[]]
+    for token in tokens:
+        batches[-1].append(token)
+        if ends_turn(token) or len(batches[-1]) == BATCH_TOKENS:
+            batches.append([])
+    return [batch for batch in batches if batch]
+
+
+def reusable(read: Sequence[Batch], wanted: Sequence[Batch]) -> int:
+    """How many batches need no second reading. The last always does, to predict the reply."""
+    count = 0
+    for old, new in zip(read, wanted[:-1], strict=False):
+        if old != new:
+            break
+        count += 1
+    return count

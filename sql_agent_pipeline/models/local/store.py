@@ -1,0 +1,81 @@
+"""Models from Hugging Face, fetched and converted once and kept in the user's cache folder."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from huggingface_hub import hf_hub_download, snapshot_download
+from huggingface_hub.errors import HFValidationError, RemoteEntryNotFoundError
+from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+from rich.console import Console
+
+from sql_agent_pipeline.errors import BadInput, ProviderError
+from sql_agent_pipeline.files import atomic, storage_errors
+from sql_agent_pipeline.models.local import convert
+
+_USE_A_FILE = "To run any other model, download it as a GGUF file and write local:PATH.gguf."
+_NOT_OFFERED = (401, 403, 404)
+
+
+def fetch(name: str) -> Path:
+    """The GGUF file of the Hugging Face model of this name."""
+    try:
+        validate_repo_id(name)
+    except HFValidationError:
+        raise BadInput(
+            f'The model "local:{name}" is neither a Hugging Face name (OWNER/MODEL) '
+            "nor a path that ends in .gguf."
+        ) from None
+    path = _folder() / f"{name.replace('/', '--')}.{convert.QUANTIZATION.name}.gguf"
+    if path.exists():
+        return path
+    with storage_errors(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(path.with_suffix(".lock")).acquire()
+    with lock:
+        if not path.exists():
+            source = _download(name)
+            with atomic(path) as draft:
+                convert.to_gguf(source, draft)
+    return path
+
+
+def _folder() -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return cache / "sql-agent-pipeline" / "models"
+
+
+def _download(name: str) -> Path:
+    with _download_errors(name):
+        # The small files come first, so that nobody waits for gigabytes that cannot be used.
+        for file in convert.DESCRIPTION_FILES:
+            source = Path(hf_hub_download(name, file)).parent
+        if obstacle := convert.obstacle(source):
+            raise BadInput(f'The model "{name}" cannot be converted: {obstacle}. {_USE_A_FILE}')
+        Console(stderr=True).print(f"Fetching {name}. This happens once.", markup=False)
+        snapshot_download(name, revision=source.name, allow_patterns=convert.WEIGHT_FILES)
+    if not any(source.glob(convert.WEIGHT_FILES)):
+        raise BadInput(f'The model "{name}" has no safetensors weights. {_USE_A_FILE}')
+    return source
+
+
+@contextmanager
+def _download_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except BadInput:
+        raise
+    except Exception as error:
+        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+        if getattr(response, "status_code", None) not in _NOT_OFFERED:
+            raise ProviderError(f'Could not download "{name}": {error}', fatal=True) from error
+        if isinstance(error, RemoteEntryNotFoundError):
+            problem = f'Hugging Face has no config and tokenizer for "{name}". Check the name.'
+        else:
+            problem = (
+                f'Hugging Face does not offer the model "{name}". '
+                "Check the name, and set HF_TOKEN if the model is private or gated."
+            )
+        raise BadInput(f"{problem} {_USE_A_FILE}") from error
