@@ -34,7 +34,7 @@ async def write_query(state: State, config: RunnableConfig) -> dict[str, Any]:
     database = settings.database
     schema = "\n".join(show_definition(database, table) for table in database.tables())
     instructions = settings.prompt("one_shot").replace("{schema}", schema)
-    prompt = [SystemMessage(instructions), *state["messages"]]
+    prompt: list[BaseMessage] = [SystemMessage(instructions), *state["messages"]]
     if settings.options.structured:
         reply = await _ask_for_structure(prompt, settings)
     else:

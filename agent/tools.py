@@ -46,7 +46,12 @@ async def _schema(settings: Settings, table_names: str) -> str:
 
 
 async def _foreign_keys(settings: Settings) -> str:
-    return "\n".join(map(str, settings.database.foreign_keys())) or "There are no foreign keys."
+    keys = [
+        f"{key.table}({', '.join(key.columns)}) REFERENCES "
+        f"{key.referenced_table}({', '.join(key.referenced_columns)})"
+        for key in settings.database.foreign_keys()
+    ]
+    return "\n".join(keys) or "There are no foreign keys."
 
 
 async def _query(settings: Settings, query: str) -> str:

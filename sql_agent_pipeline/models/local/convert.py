@@ -111,7 +111,7 @@ def _tensors(file: Path) -> list[tuple[str, NDArray[Any]]]:
 
 def _as_float32(stored: NDArray[Any]) -> NDArray[np.float32]:
     if stored.dtype == np.uint16:  # A bfloat16 is the upper half of a float32.
-        return np.left_shift(np.asarray(stored), 16, dtype=np.uint32).view(np.float32)
+        stored = np.left_shift(stored, 16, dtype=np.uint32).view(np.float32)
     return np.asarray(stored, dtype=np.float32)
 
 

@@ -67,7 +67,7 @@ class Engine:
         kept = batches.reusable(self._read, wanted) if self._can_rewind else 0
         del self._read[kept:]
         if not kept:
-            self._llama.reset()
+            self._llama.reset()  # type: ignore[no-untyped-call, unused-ignore]
         reused = self._llama.n_tokens = sum(map(len, self._read))
         for batch in wanted[kept:]:
             self._feed(batch, request)

@@ -80,7 +80,7 @@ class FreeText:
 
 @dataclass(frozen=True)
 class JsonObject(FreeText):
-    """The arguments of the one tool that must be called, which is how structured output is asked."""
+    """The arguments of the one tool that must be called. Structured output comes this way."""
 
     tool: Tool
 

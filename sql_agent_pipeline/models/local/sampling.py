@@ -46,5 +46,5 @@ class Sampler:
         array = llama_cpp.llama_token_data_array(
             candidates.ctypes.data_as(llama_cpp.llama_token_data_p), tokens.size, -1, False
         )
-        llama_cpp.llama_sampler_apply(self._grammar, ctypes.byref(array))  # type: ignore[arg-type]
+        llama_cpp.llama_sampler_apply(self._grammar, ctypes.byref(array))
         return candidates["logit"]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock
 from huggingface_hub import hf_hub_download, snapshot_download
-from huggingface_hub.errors import HFValidationError, RemoteEntryNotFoundError
+from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 from rich.console import Console
 
@@ -71,11 +71,7 @@ def _download_errors(name: str) -> Iterator[None]:
         response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
         if getattr(response, "status_code", None) not in _NOT_OFFERED:
             raise ProviderError(f'Could not download "{name}": {error}', fatal=True) from error
-        if isinstance(error, RemoteEntryNotFoundError):
-            problem = f'Hugging Face has no config and tokenizer for "{name}". Check the name.'
-        else:
-            problem = (
-                f'Hugging Face does not offer the model "{name}". '
-                "Check the name, and set HF_TOKEN if the model is private or gated."
-            )
-        raise BadInput(f"{problem} {_USE_A_FILE}") from error
+        raise BadInput(
+            f'Hugging Face offers no model "{name}" with a config and a tokenizer. Check the '
+            f"name, and set HF_TOKEN if the model is private or gated. {_USE_A_FILE}"
+        ) from error

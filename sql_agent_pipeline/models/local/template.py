@@ -17,7 +17,7 @@ class ChatTemplate:
         template = llama.metadata.get("tokenizer.chat_template")
         if not template:
             raise BadInput(
-                f"{llama.model_path}: the file has no chat template. Use an instruction-tuned model."
+                f"{llama.model_path}: it has no chat template. Use an instruction-tuned model."
             )
         vocabulary = llama_cpp.llama_model_get_vocab(llama.model)
         assert vocabulary
