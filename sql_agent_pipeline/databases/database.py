@@ -7,7 +7,7 @@ from functools import cache
 from typing import Self
 
 from sql_agent_pipeline.config import Limits
-from sql_agent_pipeline.databases.engines import ENGINES, Engine
+from sql_agent_pipeline.databases.engines import ENGINES
 from sql_agent_pipeline.databases.execution import MEGABYTE, Execution
 from sql_agent_pipeline.databases.fixtures import Fixture
 from sql_agent_pipeline.databases.pool import shared_pool
@@ -23,12 +23,15 @@ class Database:
     A query is one statement, bounded in time, memory and the size of its result.
     """
 
-    def __init__(self, name: str, engine: Engine, location: str, limits: Limits):
-        self.name = name
+    def __init__(self, fixture: Fixture, location: str, limits: Limits, today: date | None):
+        engine = ENGINES[fixture.engine]
+        self.name = fixture.name
         self.dialect = engine.dialect
         """sqlglot's name for the SQL that this database speaks."""
-        self.today: date | None = None
+        self.today = today
         """The date that queries see as the present, if it is pinned."""
+        self.is_empty = not any(fixture.row_counts.values())
+        """Whether it is a schema without any rows."""
         self._location = location
         self._limits = limits
         self._schema: Callable[[], dict[str, Table]] = cache(
@@ -93,6 +96,4 @@ def open_database(project: Project, fixture: Fixture) -> Database:
     path = project.state / fixture.file
     if not path.is_file():
         raise StorageError(f'{path}: the stored copy of the database "{fixture.name}" is missing.')
-    database = Database(fixture.name, ENGINES[fixture.engine], str(path), project.config.limits)
-    database.today = project.config.today
-    return database
+    return Database(fixture, str(path), project.config.limits, project.config.today)

@@ -1,0 +1,1 @@
+"""Deciding whether two query results say the same thing."""

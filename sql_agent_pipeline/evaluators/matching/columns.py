@@ -1,0 +1,146 @@
+"""Working out which of the candidate's columns stands for each gold column."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import chain
+from typing import Any
+
+from sql_agent_pipeline.databases import Rows
+from sql_agent_pipeline.databases.results import Row
+from sql_agent_pipeline.evaluators.matching.values import NUMBER_TYPES, Tolerance
+
+Choice = tuple[int, ...]
+"""For each gold column, the position of a candidate column."""
+
+# The search is as hard as graph isomorphism, so contrived results could keep it going for ever.
+_MOST_STEPS = 20_000
+_CELLS_SAMPLED = 64
+
+
+class _Bag:
+    """The values of one column, whatever their order."""
+
+    def __init__(self, cells: Sequence[Any]):
+        self.numbers = sorted([cell for cell in cells if type(cell) in NUMBER_TYPES])
+        self.others = dict(Counter([cell for cell in cells if type(cell) not in NUMBER_TYPES]))
+
+    def equals(self, other: "_Bag", tolerance: Tolerance) -> bool:
+        return self.others == other.others and tolerance.all_same(self.numbers, other.numbers)
+
+    def holds(self, cell: Any, tolerance: Tolerance) -> bool:
+        if type(cell) not in NUMBER_TYPES:
+            return cell in self.others
+        at = bisect_left(self.numbers, cell)
+        return any(tolerance.same(cell, near) for near in self.numbers[max(at - 1, 0) : at + 1])
+
+
+class ColumnMatcher:
+    """`pool` holds every row that a right result may have; `names` are the gold columns."""
+
+    def __init__(self, names: list[str], pool: list[Row], result: Rows, tolerance: Tolerance):
+        self._gold_names = [name.lower() for name in names]
+        self._names = [name.lower() for name in result.columns]
+        self._gold = _columns(pool, len(names))
+        self._given = _columns(result.rows, len(result.columns))
+        self._bags = [_Bag(column) for column in self._gold]
+        self._is_whole_pool = len(pool) == len(result.rows)
+        self._tolerance = tolerance
+
+    def choices(self) -> Iterator[Choice]:
+        """Each choice that may give right rows, the likeliest first."""
+        options = self._options()
+        if not all(options):
+            return
+        guess = _greedy(options)
+        if guess is not None:
+            yield guess
+        if any(len(columns) > 1 for columns in options):
+            yield from (choice for choice in self._search(options) if choice != guess)
+
+    def nearest(self) -> list[int | None]:
+        """The choice that best shows how a wrong result differs; None where columns run out."""
+        pairs = [(g, c) for g in range(len(self._gold)) for c in range(len(self._given))]
+        pairs.sort(key=lambda pair: (-self._overlap(*pair), self._unlikeness(*pair)))
+        chosen: list[int | None] = [None] * len(self._gold)
+        for gold, column in pairs:
+            if chosen[gold] is None and column not in chosen:
+                chosen[gold] = column
+        return chosen
+
+    def _options(self) -> list[list[int]]:
+        bags = [_Bag(column) for column in self._given] if self._is_whole_pool else []
+
+        def fits(gold: int, column: int) -> bool:
+            if self._is_whole_pool:
+                return self._bags[gold].equals(bags[column], self._tolerance)
+            return self._overlap(gold, column) == 1
+
+        return [
+            sorted(
+                (column for column in range(len(self._given)) if fits(gold, column)),
+                key=lambda column: self._unlikeness(gold, column),
+            )
+            for gold in range(len(self._gold))
+        ]
+
+    def _unlikeness(self, gold: int, column: int) -> tuple[bool, bool]:
+        return self._gold_names[gold] != self._names[column], gold != column
+
+    def _overlap(self, gold: int, column: int) -> float:
+        cells = self._given[column]
+        sample = cells[:: len(cells) // _CELLS_SAMPLED + 1]
+        held = sum(self._bags[gold].holds(cell, self._tolerance) for cell in sample)
+        return held / len(sample) if sample else 0
+
+    def _search(self, options: list[list[int]]) -> Iterator[Choice]:
+        """Add a column at a time, while hashes of the rows so far agree on both sides."""
+        least = self._tolerance.clusters(chain(*self._gold, *self._given))
+        order = sorted(range(len(options)), key=lambda gold: len(options[gold]))
+        twins: dict[Row, int] = {}
+        twin_of = [twins.setdefault(cells, column) for column, cells in enumerate(self._given)]
+        steps = iter(range(_MOST_STEPS))
+
+        def extended(hashes: list[int], cells: Row) -> list[int]:
+            coarse = map(least.get, cells, cells) if least else cells
+            return list(map(hash, zip(hashes, coarse, strict=True)))
+
+        @cache
+        def gold_hashes(depth: int) -> list[int]:
+            before = gold_hashes(depth - 1) if depth else [0] * len(self._gold[0])
+            return extended(before, self._gold[order[depth]])
+
+        def descend(chosen: list[int], hashes: list[int]) -> Iterator[Choice]:
+            depth = len(chosen)
+            if depth == len(order):
+                yield tuple(column for _, column in sorted(zip(order, chosen, strict=True)))
+                return
+            summary = sum if self._is_whole_pool else set
+            wanted: Any = summary(gold_hashes(depth))
+            tried = set()
+            for column in options[order[depth]]:
+                if column in chosen or twin_of[column] in tried:
+                    continue
+                if next(steps, None) is None:
+                    return
+                tried.add(twin_of[column])
+                longer = extended(hashes, self._given[column])
+                if wanted == sum(longer) if self._is_whole_pool else wanted.issuperset(longer):
+                    yield from descend([*chosen, column], longer)
+
+        return descend([], [0] * len(self._given[0]))
+
+
+def _columns(rows: list[Row], width: int) -> list[Row]:
+    return list(zip(*rows, strict=True)) or [()] * width
+
+
+def _greedy(options: list[list[int]]) -> Choice | None:
+    chosen: list[int] = []
+    for columns in options:
+        free = next((column for column in columns if column not in chosen), None)
+        if free is None:
+            return None
+        chosen.append(free)
+    return tuple(chosen)

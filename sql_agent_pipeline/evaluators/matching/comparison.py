@@ -1,0 +1,150 @@
+"""Comparing a candidate's result with a gold one, and saying what differs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from operator import itemgetter
+from typing import Any
+
+from sql_agent_pipeline.databases import Rows
+from sql_agent_pipeline.databases.results import Row
+from sql_agent_pipeline.evaluators.matching.bags import unpaired
+from sql_agent_pipeline.evaluators.matching.columns import ColumnMatcher
+from sql_agent_pipeline.evaluators.matching.expected import Expected
+from sql_agent_pipeline.evaluators.matching.values import Tolerance
+
+_ROWS_SHOWN = 5
+_CELLS_SHOWN = 6
+_CELL_LENGTH = 40
+_MOST_CHOICES_TRIED = 720
+
+
+@dataclass(frozen=True, slots=True)
+class RowDiff:
+    """A few of the rows that differ, in the gold columns that the candidate also has."""
+
+    columns: list[str]
+    missing: list[Row]
+    extra: list[Row]
+    missing_count: int
+    extra_count: int
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    matches: bool
+    reason: str
+    diff: RowDiff
+
+    @property
+    def distance(self) -> tuple[bool, int]:
+        return not self.matches, self.diff.missing_count + self.diff.extra_count
+
+
+def compare(
+    gold: Rows,
+    result: Rows,
+    expect: Callable[[], Expected],
+    tolerance: Tolerance,
+    *,
+    extra_columns: bool,
+) -> Comparison:
+    """`expect` reads the gold query, and is called only if the rows are not simply equal."""
+    if len(result.columns) < len(gold.columns):
+        return _too_narrow(gold, result, tolerance)
+    if result.rows == gold.rows:
+        return _match(gold, result, range(len(gold.columns)), "", extra_columns)
+
+    expected = expect()
+    matcher = ColumnMatcher(gold.columns, expected.pool, result, tolerance)
+    is_misordered = False
+    if len(result.rows) == len(gold.rows):
+        for choice in islice(matcher.choices(), _MOST_CHOICES_TRIED):
+            rows = _project(result.rows, choice)
+            is_in_order = expected.ordered and expected.in_order(rows, tolerance)
+            if is_in_order or not any(expected.difference(rows, tolerance)):
+                if is_in_order or not expected.ordered:
+                    note = " LIMIT cuts through a tie; this is a valid choice." * expected.is_cut
+                    return _match(gold, result, choice, note, extra_columns)
+                is_misordered = True
+    if is_misordered:
+        reason = "The rows are right, but in the wrong order."
+        return Comparison(False, reason, _diff(gold.columns, [], []))
+
+    rows = _project(result.rows, [column for column in matcher.nearest() if column is not None])
+    missing, extra = expected.difference(rows, tolerance)
+    reason = _explain(gold.rows, rows, missing, extra, tolerance)
+    return Comparison(False, reason, _diff(gold.columns, missing, extra))
+
+
+def _match(
+    gold: Rows, result: Rows, choice: Sequence[int], note: str, extra_columns: bool
+) -> Comparison:
+    spare = [name for column, name in enumerate(result.columns) if column not in choice]
+    diff = _diff(gold.columns, [], [])
+    if spare and not extra_columns:
+        return Comparison(False, f"Extra columns are not allowed: {_listed(spare)}.", diff)
+    if spare:
+        note += f" Extra columns: {_listed(spare)}."
+    return Comparison(True, f"The result matches ({_count(len(gold.rows), 'row')}).{note}", diff)
+
+
+def _too_narrow(gold: Rows, result: Rows, tolerance: Tolerance) -> Comparison:
+    nearest = ColumnMatcher(gold.columns, gold.rows, result, tolerance).nearest()
+    shared = {at: column for at, column in enumerate(nearest) if column is not None}
+    absent = [name for at, name in enumerate(gold.columns) if at not in shared]
+    missing, extra = unpaired(
+        _project(gold.rows, list(shared)), _project(result.rows, list(shared.values())), tolerance
+    )
+    reason = (
+        f"Expected {_count(len(gold.columns), 'column')}, got {len(result.columns)}. "
+        f"Missing columns: {_listed(absent)}."
+    )
+    return Comparison(False, reason, _diff([gold.columns[at] for at in shared], missing, extra))
+
+
+def _explain(
+    gold: list[Row], rows: list[Row], missing: list[Row], extra: list[Row], tolerance: Tolerance
+) -> str:
+    parts = []
+    if len(rows) != len(gold):
+        parts.append(f"Expected {_count(len(gold), 'row')}, got {len(rows):,}.")
+    if not any(unpaired(list(set(gold)), list(set(rows)), tolerance)):
+        parts.append("Only the number of duplicates differs.")
+    for label, found in (("missing row", missing), ("extra row", extra)):
+        if found:
+            lead = ":" if len(found) == 1 else ", such as"
+            parts.append(f"{_count(len(found), label)}{lead} {_show_row(found[0])}.")
+    return " ".join(parts)
+
+
+def _project(rows: list[Row], choice: Sequence[int]) -> list[Row]:
+    if len(choice) == 1:
+        return [(row[choice[0]],) for row in rows]
+    return list(map(itemgetter(*choice), rows))
+
+
+def _diff(columns: list[str], missing: list[Row], extra: list[Row]) -> RowDiff:
+    return RowDiff(columns, missing[:_ROWS_SHOWN], extra[:_ROWS_SHOWN], len(missing), len(extra))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _listed(texts: Sequence[str]) -> str:
+    shown = [
+        text if len(text) <= _CELL_LENGTH else f"{text[:_CELL_LENGTH]}..."
+        for text in texts[:_CELLS_SHOWN]
+    ]
+    return ", ".join(shown) + (", ..." if len(texts) > len(shown) else "")
+
+
+def _show_row(row: Row) -> str:
+    return f"({_listed([_show_cell(cell) for cell in row])})"
+
+
+def _show_cell(cell: Any) -> str:
+    if isinstance(cell, str | bytes):
+        return repr(cell[:_CELL_LENGTH])
+    return "NULL" if cell is None else str(cell)
