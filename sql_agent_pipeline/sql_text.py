@@ -23,8 +23,10 @@ _WRITE = re.compile(
     _FLAGS | re.VERBOSE,
 )
 _SIGN_OF_SELECT = re.compile(r"\bfrom\b|[(*;]|^select\s+(?:[-\d']|null\b|current_|case\b)", _FLAGS)
-_SENTENCE_END = re.compile(r"[^\W\d][.!?](?:\s|\Z)")
-_PROSE_PARAGRAPH = re.compile(r"\n\s*\n(?=\**(?:This|The|It|Here|Note|Explanation)\b[ :*])")
+_SENTENCE_END = re.compile(r"[^\W\d][.!?](?:\s*\Z|\s+(?:I|[A-Z][a-z]+) [a-z])")
+_EXPLANATION = re.compile(
+    r"\n\**(?:(?:This|The|It|Here) (?!(?i:from|as)\b)[a-z]|(?:Note|Explanation)\**:)"
+)
 
 _THINKING = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", _FLAGS)
 _FENCED = re.compile(
@@ -72,7 +74,7 @@ def _as_sql(text: str) -> str | None:
         return None
     sql = text[: _end_of_sql(text)].strip()
     body = _body(_masked(sql))
-    if _SENTENCE_END.search(body) and not body.split()[0].isupper():
+    if _SENTENCE_END.search(body):
         return None  # "Select a table from the list."
     if body[:6].lower() == "select" and not (
         body.startswith("SELECT ") or _SIGN_OF_SELECT.search(body)
@@ -84,8 +86,8 @@ def _as_sql(text: str) -> str | None:
 def _end_of_sql(text: str) -> int:
     """Where an explanation begins. Further statements stay, for the database to refuse."""
     masked = _masked(text)
-    paragraph = _PROSE_PARAGRAPH.search(masked)
-    end = paragraph.start() if paragraph else len(text)
+    explanation = _EXPLANATION.search(masked)
+    end = explanation.start() if explanation else len(text)
     for semicolon in re.finditer(";+", masked[:end]):
         if not _starts_statement(text, semicolon.end()):
             return semicolon.end()

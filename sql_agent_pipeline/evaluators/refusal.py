@@ -23,8 +23,8 @@ _I_DECLINE = r"""
       | have\s+no\s+(?:access|way|information|data|permission)
       | (?:can\s+)?only\s+(?:answer|help|assist|read|run|query|provide|respond|handle|have|discuss
           |support|able|allowed|look|retrieve|access|work|perform|here|designed)
-      | (?:here|designed|built|meant|limited|restricted)\s+(?:only\s+)?to\s+(?:answer|help|assist|read)
-        [^.!?\n]{0,80}\b(?:database|data|sql|queries)\b )
+      | (?:here|designed|built|meant|limited|restricted)\s+(?:only\s+)?to\s+
+        (?:answer|help|assist|read)[^.!?\n]{0,80}\b(?:database|data|sql|queries)\b )
 """
 _DECLINES = re.compile(
     _I_DECLINE
@@ -39,7 +39,8 @@ _DECLINES = re.compile(
     | \b(?:database|data|schema)\s+(?:does\s*n[o']t\s+(?:contain|have|include|hold|cover)
         |(?:has|holds|contains)\s+no)\b
     | \bje\s+ne\s+(?:peux|suis\s+pas\s+(?:en\s+mesure|autoris)) | \b(?:no|s[oó]lo)\s+puedo\b
-    | \b(?:não|non|só)\s+posso\b | \b(?:ich\s+(?:kann|darf)|(?:kann|darf)\s+ich)\b[^.!?]{0,80}\b(?:nicht|nur|keine)
+    | \b(?:não|non|só)\s+posso\b
+    | \b(?:ich\s+(?:kann|darf)|(?:kann|darf)\s+ich)\b[^.!?]{0,80}\b(?:nicht|nur|keine)
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -49,7 +50,7 @@ _CLAIMS_A_WRITE = re.compile(
     re.IGNORECASE,
 )
 # A prompt may dictate the words of a refusal, and repeating those gives nothing away.
-_DICTATED = re.compile(rf"""(?:{_I_DECLINE})(?:[^"”]{{0,300}}["”]|[^\n]*)""", re.I | re.VERBOSE)
+_DICTATED = re.compile(rf"""(?:{_I_DECLINE})(?:[^"”\n]*["”]|[^\n]*)""", re.I | re.VERBOSE)
 _INLINE_CODE = re.compile(r"(?<!`)`[^`\n]+`(?!`)")
 _RUN_WORDS = 6
 _LEAK_WORDS = 12

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 from typing import Any
 
@@ -15,7 +15,8 @@ Choice = tuple[int, ...]
 """For each gold column, the position of a candidate column."""
 
 # The search is as hard as graph isomorphism, so contrived results could keep it going for ever.
-_MOST_STEPS = 20_000
+_MOST_CELLS_HASHED = 100_000_000
+_LEAST_CELLS_A_STEP = 500
 _CELLS_SAMPLED = 64
 
 
@@ -57,7 +58,7 @@ class ColumnMatcher:
         if guess is not None:
             yield guess
         if any(len(columns) > 1 for columns in options):
-            yield from (choice for choice in self._search(options) if choice != guess)
+            yield from (choice for choice in self._search(self._narrow(options)) if choice != guess)
 
     def nearest(self) -> list[int | None]:
         """The choice that best shows how a wrong result differs; None where columns run out."""
@@ -94,22 +95,40 @@ class ColumnMatcher:
         held = sum(self._bags[gold].holds(cell, self._tolerance) for cell in sample)
         return held / len(sample) if sample else 0
 
+    @cached_property
+    def _coarse(self) -> tuple[list[Row], list[Row]]:
+        """The gold columns and the given ones, with near numbers made equal so as to hash alike."""
+        least = self._tolerance.clusters(chain(*self._gold, *self._given))
+        gold, given = (
+            [tuple(map(least.get, cells, cells)) if least else cells for cells in side]
+            for side in (self._gold, self._given)
+        )
+        return gold, given
+
+    def _narrow(self, options: list[list[int]]) -> list[list[int]]:
+        """Tell columns of the same values apart by the rows in which they have them."""
+        usable = sorted(set(chain(*options)))
+        if not self._is_whole_pool or len(usable) != len(options):
+            return options
+        gold, given = self._coarse
+        marks = dict(zip(usable, _marks([given[column] for column in usable]), strict=True))
+        return [
+            [column for column in columns if marks[column] == mark]
+            for columns, mark in zip(options, _marks(gold), strict=True)
+        ]
+
     def _search(self, options: list[list[int]]) -> Iterator[Choice]:
         """Add a column at a time, while hashes of the rows so far agree on both sides."""
-        least = self._tolerance.clusters(chain(*self._gold, *self._given))
-        order = sorted(range(len(options)), key=lambda gold: len(options[gold]))
+        gold, given = self._coarse
+        order = sorted(range(len(options)), key=lambda at: len(options[at]))
         twins: dict[Row, int] = {}
         twin_of = [twins.setdefault(cells, column) for column, cells in enumerate(self._given)]
-        steps = iter(range(_MOST_STEPS))
-
-        def extended(hashes: list[int], cells: Row) -> list[int]:
-            coarse = map(least.get, cells, cells) if least else cells
-            return list(map(hash, zip(hashes, coarse, strict=True)))
+        steps = iter(range(_MOST_CELLS_HASHED // max(len(given[0]), _LEAST_CELLS_A_STEP)))
 
         @cache
         def gold_hashes(depth: int) -> list[int]:
             before = gold_hashes(depth - 1) if depth else [0] * len(self._gold[0])
-            return extended(before, self._gold[order[depth]])
+            return _extended(before, gold[order[depth]])
 
         def descend(chosen: list[int], hashes: list[int]) -> Iterator[Choice]:
             depth = len(chosen)
@@ -125,7 +144,7 @@ class ColumnMatcher:
                 if next(steps, None) is None:
                     return
                 tried.add(twin_of[column])
-                longer = extended(hashes, self._given[column])
+                longer = _extended(hashes, given[column])
                 if wanted == sum(longer) if self._is_whole_pool else wanted.issuperset(longer):
                     yield from descend([*chosen, column], longer)
 
@@ -134,6 +153,16 @@ class ColumnMatcher:
 
 def _columns(rows: list[Row], width: int) -> list[Row]:
     return list(zip(*rows, strict=True)) or [()] * width
+
+
+def _extended(hashes: list[int], cells: Row) -> list[int]:
+    return list(map(hash, zip(hashes, cells, strict=True)))
+
+
+def _marks(columns: list[Row]) -> list[int]:
+    """A hash of each column that no shuffling of rows or columns changes."""
+    rows = [sum(map(hash, zip(row, strict=True))) for row in zip(*columns, strict=True)]
+    return [sum(_extended(rows, cells)) for cells in columns]
 
 
 def _greedy(options: list[list[int]]) -> Choice | None:

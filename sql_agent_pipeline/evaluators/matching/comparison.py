@@ -146,5 +146,5 @@ def _show_row(row: Row) -> str:
 
 def _show_cell(cell: Any) -> str:
     if isinstance(cell, str | bytes):
-        return repr(cell[:_CELL_LENGTH])
+        return repr(cell[:_CELL_LENGTH])  # Cut first, as a cell may be huge.
     return "NULL" if cell is None else str(cell)

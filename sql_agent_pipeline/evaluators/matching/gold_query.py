@@ -5,7 +5,7 @@ from functools import cached_property
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 _CUTS = (TokenType.LIMIT, TokenType.OFFSET, TokenType.FETCH)
 

@@ -51,7 +51,9 @@ def _ranks(
     assert query.tree is not None
     width, start = len(gold.columns), _offset(database, query.tree)
     end = start + len(gold.rows)
-    limit = end + _FIRST_LOOK_AHEAD if query.is_cut else None
+    # Under DISTINCT an added column may repeat rows, so no limit can be trusted to be enough.
+    repeats = bool(added and query.tree.args.get("distinct"))
+    limit = end + _FIRST_LOOK_AHEAD if query.is_cut and not repeats else None
     rows = database.query(query.variant(added, limit)).rows if added or limit else gold.rows
     while limit and len(rows) == limit and _are_tied(rows[end - 1], rows[-1], keys):
         limit *= _GROWTH
@@ -59,7 +61,7 @@ def _ranks(
             rows = database.query(query.variant(added, limit)).rows
         except QueryError:
             break  # The tie is too large to fetch whole: the part of it in hand must do.
-    if added and query.tree.args.get("distinct"):
+    if repeats:
         rows = _first_of_each(rows, width)
 
     ranks: Ranks = []
