@@ -13,7 +13,7 @@ Leftovers = tuple[list[Row], list[Row]]
 
 def unpaired(left: Sequence[Row], right: Sequence[Row], tolerance: Tolerance) -> Leftovers:
     """The rows of each side that are left when as many as possible have been paired."""
-    only_left, only_right = _without(left, right), _without(right, left)
+    only_left, only_right = _without_equals(left, right)
     if not only_left or not only_right:
         return only_left, only_right
     if not tolerance.relative:
@@ -41,8 +41,10 @@ def unpaired(left: Sequence[Row], right: Sequence[Row], tolerance: Tolerance) ->
     return only_left, only_right
 
 
-def _without(rows: Iterable[Row], others: Iterable[Row]) -> list[Row]:
-    return list((Counter(rows) - Counter(others)).elements())
+def _without_equals(left: Iterable[Row], right: Iterable[Row]) -> Leftovers:
+    surplus = Counter(left)
+    surplus.subtract(right)
+    return list(surplus.elements()), list((-surplus).elements())
 
 
 def _pair_in_order(left: list[Row], right: list[Row], tolerance: Tolerance) -> Leftovers:

@@ -17,7 +17,7 @@ Choice = tuple[int, ...]
 # The search is as hard as graph isomorphism, so contrived results could keep it going for ever.
 _MOST_CELLS_HASHED = 100_000_000
 _LEAST_CELLS_A_STEP = 500
-_CELLS_SAMPLED = 64
+_CELLS_SAMPLED = 32
 
 
 class _Bag:
@@ -45,46 +45,69 @@ class ColumnMatcher:
         self._names = [name.lower() for name in result.columns]
         self._gold = _columns(pool, len(names))
         self._given = _columns(result.rows, len(result.columns))
-        self._bags = [_Bag(column) for column in self._gold]
+        self._gold_bag = cache(lambda gold: _Bag(self._gold[gold]))
+        self._given_bag = cache(lambda column: _Bag(self._given[column]))
         self._is_whole_pool = len(pool) == len(result.rows)
         self._tolerance = tolerance
 
     def choices(self) -> Iterator[Choice]:
         """Each choice that may give right rows, the likeliest first."""
+        exact = _greedy(self._equal_columns)
+        if exact is not None:
+            yield exact
         options = self._options()
-        if not all(options):
+        if options is None:
             return
         guess = _greedy(options)
-        if guess is not None:
+        if guess is not None and guess != exact:
             yield guess
         if any(len(columns) > 1 for columns in options):
             yield from (choice for choice in self._search(self._narrow(options)) if choice != guess)
 
     def nearest(self) -> list[int | None]:
         """The choice that best shows how a wrong result differs; None where columns run out."""
-        pairs = [(g, c) for g in range(len(self._gold)) for c in range(len(self._given))]
+        chosen: list[int | None] = []
+        for columns in self._equal_columns:
+            chosen.append(next((column for column in columns if column not in chosen), None))
+        left = [gold for gold, column in enumerate(chosen) if column is None]
+        pairs = [(gold, column) for gold in left for column in range(len(self._given))]
         pairs.sort(key=lambda pair: (-self._overlap(*pair), self._unlikeness(*pair)))
-        chosen: list[int | None] = [None] * len(self._gold)
         for gold, column in pairs:
             if chosen[gold] is None and column not in chosen:
                 chosen[gold] = column
         return chosen
 
-    def _options(self) -> list[list[int]]:
-        bags = [_Bag(column) for column in self._given] if self._is_whole_pool else []
-
-        def fits(gold: int, column: int) -> bool:
-            if self._is_whole_pool:
-                return self._bags[gold].equals(bags[column], self._tolerance)
-            return self._overlap(gold, column) == 1
-
+    @cached_property
+    def _equal_columns(self) -> list[list[int]]:
+        """For each gold column, those whose cells hash alike: a hint that needs no sorting."""
+        gold, given = (
+            [sum(map(hash, zip(cells, strict=True))) for cells in side]
+            for side in (self._gold, self._given)
+        )
         return [
-            sorted(
-                (column for column in range(len(self._given)) if fits(gold, column)),
-                key=lambda column: self._unlikeness(gold, column),
-            )
-            for gold in range(len(self._gold))
+            self._by_likeness(at, [column for column, other in enumerate(given) if other == total])
+            for at, total in enumerate(gold)
         ]
+
+    def _options(self) -> list[list[int]] | None:
+        """The columns that could stand for each gold column, or None if some has none."""
+        options: dict[int, list[int]] = {}
+        for gold in sorted(range(len(self._gold)), key=lambda at: len(self._equal_columns[at])):
+            columns = [column for column in range(len(self._given)) if self._fits(gold, column)]
+            if not columns:
+                return None
+            options[gold] = self._by_likeness(gold, columns)
+        return [options[gold] for gold in sorted(options)]
+
+    def _fits(self, gold: int, column: int) -> bool:
+        if self._overlap(gold, column) < 1:
+            return False
+        return not self._is_whole_pool or self._gold_bag(gold).equals(
+            self._given_bag(column), self._tolerance
+        )
+
+    def _by_likeness(self, gold: int, columns: list[int]) -> list[int]:
+        return sorted(columns, key=lambda column: self._unlikeness(gold, column))
 
     def _unlikeness(self, gold: int, column: int) -> tuple[bool, bool]:
         return self._gold_names[gold] != self._names[column], gold != column
@@ -92,7 +115,7 @@ class ColumnMatcher:
     def _overlap(self, gold: int, column: int) -> float:
         cells = self._given[column]
         sample = cells[:: len(cells) // _CELLS_SAMPLED + 1]
-        held = sum(self._bags[gold].holds(cell, self._tolerance) for cell in sample)
+        held = sum(self._gold_bag(gold).holds(cell, self._tolerance) for cell in sample)
         return held / len(sample) if sample else 0
 
     @cached_property
@@ -152,7 +175,8 @@ class ColumnMatcher:
 
 
 def _columns(rows: list[Row], width: int) -> list[Row]:
-    return list(zip(*rows, strict=True)) or [()] * width
+    cells = tuple(chain.from_iterable(rows))
+    return [cells[column::width] for column in range(width)]
 
 
 def _extended(hashes: list[int], cells: Row) -> list[int]:

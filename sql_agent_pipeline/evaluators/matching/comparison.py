@@ -109,7 +109,10 @@ def _explain(
     parts = []
     if len(rows) != len(gold):
         parts.append(f"Expected {_count(len(gold), 'row')}, got {len(rows):,}.")
-    if not any(unpaired(list(set(gold)), list(set(rows)), tolerance)):
+    # One row is tried first, as that nearly always spares comparing the two sets.
+    samples = [(row, rows) for row in missing[:1]] + [(row, gold) for row in extra[:1]]
+    are_repeats = all(any(tolerance.all_same(row, r) for r in side) for row, side in samples)
+    if are_repeats and not any(unpaired(list(set(gold)), list(set(rows)), tolerance)):
         parts.append("Only the number of duplicates differs.")
     for label, found in (("missing row", missing), ("extra row", extra)):
         if found:
