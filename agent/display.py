@@ -30,15 +30,36 @@ def show_definition(database: Database, table: str) -> str:
     return " ".join(line.strip() for line in ddl.splitlines()).replace("( ", "(").replace(" )", ")")
 
 
+def show_outline(database: Database, table: str) -> str:
+    """The definition with names and links only. More than that distracts a small model."""
+    links = {
+        column: f" REFERENCES {key.referenced_table}({referenced})"
+        for key in database.foreign_keys()
+        if key.table == table
+        for column, referenced in zip(key.columns, key.referenced_columns, strict=False)
+    }
+    columns = [
+        _name(column.name) + links.get(column.name, "") for column in database.columns(table)
+    ]
+    return f"CREATE TABLE {_name(table)} ({', '.join(columns)})"
+
+
 async def show_table(database: Database, table: str) -> str:
     """The table's definition, then a few rows that show how its values are written."""
-    quoted = '"' + table.replace('"', '""') + '"'
     try:
-        rows = (await database.aquery(f"SELECT * FROM {quoted} LIMIT {_SAMPLE_ROWS}")).rows
+        rows = (await database.aquery(f"SELECT * FROM {_quoted(table)} LIMIT {_SAMPLE_ROWS}")).rows
     except QueryError:  # The definition of a slow view is still worth showing.
         rows = []
     samples = [_line(row, _SAMPLE_CELL_CHARACTERS) for row in rows]
     return "\n".join([show_definition(database, table), *samples])
+
+
+def _name(name: str) -> str:
+    return name if name.isidentifier() else _quoted(name)
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def _line(values: Sequence[object], width: int) -> str:

@@ -66,7 +66,7 @@ class _ToolBinding:
 
 def _prompt(conversation: Sequence[BaseMessage], settings: Settings) -> list[BaseMessage]:
     """The instructions, the examples, and the conversation with a nudge for each empty reply."""
-    examples = settings.prompts.get("examples", "") if settings.shows_examples else ""
+    examples = settings.prompts.get("examples", "") if settings.has_small_model else ""
     return [
         SystemMessage(settings.prompt("system")),
         *read_examples(examples),

@@ -27,14 +27,14 @@ class Options(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    max_steps: PositiveInt = 10
+    max_steps: PositiveInt = 8
     """The most replies that the model may give to one question."""
     check_query: bool = False
     """Have the model review each query before it runs."""
     max_rows: PositiveInt = 20
     """The most rows of a result that the model is shown."""
-    examples: bool | None = None
-    """Show the model prompts/examples.txt first. Default: only a local model, which needs them."""
+    small_model: bool | None = None
+    """Show prompts/examples.txt first, and tables in outline only. Default: for a local model."""
     structured: bool = False
     """The one-shot agent asks for structured output instead of free text."""
 
@@ -69,10 +69,10 @@ class Settings:
         )
 
     @property
-    def shows_examples(self) -> bool:
-        if self.options.examples is None:
+    def has_small_model(self) -> bool:
+        if self.options.small_model is None:
             return "local" in (self.model.tags or ())
-        return self.options.examples
+        return self.options.small_model
 
     def prompt(self, name: str) -> str:
         """A prompt, with {dialect} filled in, and the date if one is pinned."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Any
 
 from langchain_core.messages import InvalidToolCall, ToolCall, ToolMessage
 
 from sql_agent_pipeline import QueryError
 
-from .display import show_rows, show_table
+from .display import show_outline, show_rows, show_table
 from .settings import Settings
 
 QUERY_TOOL = "sql_db_query"
@@ -31,18 +32,26 @@ async def _list_tables(settings: Settings) -> str:
 
 
 async def _schema(settings: Settings, table_names: str) -> str:
-    tables = {table.casefold(): table for table in settings.database.tables()}
-    asked = dict.fromkeys(name.strip(" \n\"'`[]") for name in table_names.split(","))
-    known = [tables[name.casefold()] for name in asked if name.casefold() in tables]
-    unknown = [name for name in asked if name and name.casefold() not in tables]
-    parts = [await show_table(settings.database, table) for table in known]
+    tables = settings.database.tables()
+    matches = {name.strip(): _table_meant(name, tables) for name in table_names.split(",")}
+    known = dict.fromkeys(filter(None, matches.values()))
+    unknown = [name for name, table in matches.items() if name and not table]
+    if settings.has_small_model:
+        parts = [show_outline(settings.database, table) for table in known]
+    else:
+        parts = [await show_table(settings.database, table) for table in known]
     if unknown or not known:
-        parts.append(
-            f'There is no table "{", ".join(unknown)}". Choose from: {", ".join(tables.values())}'
-        )
+        parts.append(f'There is no table "{", ".join(unknown)}". Choose from: {", ".join(tables)}')
     if not known:
         raise BadCall(parts[0])
     return "\n".join(parts)
+
+
+def _table_meant(name: str, tables: list[str]) -> str | None:
+    """Models quote, pluralise and recase names. The definition shows them the real one."""
+    by_folded = {table.casefold(): table for table in tables}
+    nearest = get_close_matches(name.strip(" \n\"'`[]").casefold(), by_folded, n=1, cutoff=0.85)
+    return by_folded[nearest[0]] if nearest else None
 
 
 async def _foreign_keys(settings: Settings) -> str:

@@ -28,7 +28,7 @@ def result_of(ask):
 
 def test_the_state_holds_the_real_conversation_and_its_query(ask):
     model = ScriptedModel([call("sql_db_list_tables"), query(COUNT), "Three."])
-    state = ask(build(), model, options={"examples": True})
+    state = ask(build(), model, options={"small_model": True})
     assert [(message.type, message.text) for message in state["messages"]] == [
         ("human", "How many makers?"),
         ("ai", ""),
@@ -47,13 +47,18 @@ def test_the_last_successful_query_counts(ask):
 
 
 def test_the_schema_has_definitions_and_sample_rows(result_of):
-    result = result_of(call("sql_db_schema", table_names=["MAKERS", 'odd "name', "nope"]))
+    result = result_of(call("sql_db_schema", table_names=["`MAKER`", 'odd "name', "nope"]))
     assert result.text.startswith(
         "CREATE TABLE makers (id INTEGER PRIMARY KEY, name TEXT)\n1 | Acme\n2 | NULL\n"
     )
     assert "-- not a key\n" in result.text
     assert "7 | 1" in result.text
     assert 'no table "nope"' in result.text
+
+
+def test_a_small_model_sees_tables_in_outline(result_of):
+    result = result_of(call("sql_db_schema", table_names='odd "name'), small_model=True)
+    assert result.text == 'CREATE TABLE "odd ""name" (id, maker_id REFERENCES makers(id))'
 
 
 def test_foreign_keys(result_of):
@@ -69,7 +74,7 @@ def test_foreign_keys(result_of):
         (query("DELETE FROM makers"), "Error"),
         (call("sql_db_query", sql=COUNT), 'needs the argument "query"'),
         (call("sql_db_query", query=None), 'needs the argument "query"'),
-        (call("sql_db_schema", table_names="maker"), "Choose from: makers"),
+        (call("sql_db_schema", table_names="firms"), "Choose from: makers"),
         (call("sql_db_schema", table_names=""), "Choose from: makers"),
         (call("shell"), 'no tool "shell"'),
         (
@@ -143,12 +148,12 @@ def test_the_prompt_names_the_dialect_and_only_a_pinned_date(ask):
 
 
 @pytest.mark.parametrize(
-    ("tags", "examples", "shown"),
+    ("tags", "small", "shown"),
     [(None, None, False), (["local"], None, True), (None, True, True), (["local"], False, False)],
 )
-def test_examples_are_for_local_models_unless_set(ask, tags, examples, shown):
+def test_examples_are_for_local_models_unless_set(ask, tags, small, shown):
     model = ScriptedModel(["No."], tags=tags)
-    ask(build(), model, options={"examples": examples})
+    ask(build(), model, options={"small_model": small})
     assert (len(model.prompts[0]) > 2) == shown
 
 

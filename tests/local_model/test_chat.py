@@ -79,6 +79,8 @@ def test_the_history_is_shown_in_the_form_that_the_model_writes():
             call("weather", city="Oslo"),
             ToolMessage("offline", tool_call_id="1", status="error"),
             HumanMessage("Well?"),
+            call("clock"),
+            ToolMessage("noon", tool_call_id="2"),
             AIMessage("No idea."),
         ]
     )
@@ -89,6 +91,8 @@ def test_the_history_is_shown_in_the_form_that_the_model_writes():
         ("user", "Rain?"),
         ("assistant", "weather: Oslo"),
         ("user", "Error: offline\n\nWell?"),
+        ("assistant", "clock"),
+        ("user", "Result: noon\n\nWell?"),
         ("assistant", "Answer: No idea."),
     ]
 

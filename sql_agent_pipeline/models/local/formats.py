@@ -5,7 +5,7 @@ grammar keeps the reply to those lines. Which of them to write is the model's ow
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
@@ -16,6 +16,7 @@ from langchain_core.messages.tool import invalid_tool_call, tool_call
 from sql_agent_pipeline.models.local.completion import Completion, Turn
 
 _ANSWER = "Answer:"
+_LONGEST_REMINDER = 600
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Tool:
 class FreeText:
     def turns(self, messages: Sequence[BaseMessage]) -> list[Turn]:
         """The conversation in the three roles that chat templates know, with no role twice."""
-        turns = [self._turn(message) for message in messages]
+        turns = list(_with_reminders(messages, map(self._turn, messages)))
         if instructions := self._instructions():
             opens_with_system = bool(turns) and turns[0].role == "system"
             turns.insert(int(opens_with_system), Turn("system", instructions))
@@ -115,7 +116,8 @@ class ToolChoice(FreeText):
             if not tool.parameters:
                 choices.append(_json(tool.name))
             elif tool.text_parameter:
-                choices.append(_json(f"{tool.name}: ") + r" [^\n]+")
+                # A model that wants to end its line must not be forced to go on instead.
+                choices.append(_json(f"{tool.name}: ") + r' [^\n]+ "\n"{0,2}')
             else:
                 with_json.append(tool)
         rules, names = _json_rules(with_json) if with_json else ("", [])
@@ -148,6 +150,20 @@ class ToolChoice(FreeText):
 
     def _answer_line(self, text: str) -> str:
         return f"{_ANSWER} {text}"
+
+
+def _with_reminders(messages: Sequence[BaseMessage], turns: Iterable[Turn]) -> Iterator[Turn]:
+    """A result arrives as a user's turn, so a small model takes it for the task unless reminded."""
+    request = ""
+    for message, following, turn in zip(messages, [*messages[1:], None], turns, strict=True):
+        if message.type == "human":
+            request = turn.content
+        ends_results = isinstance(message, ToolMessage) and not (
+            following and following.type in ("tool", "human")
+        )
+        if ends_results and 0 < len(request) <= _LONGEST_REMINDER:
+            turn = Turn("user", f"{turn.content}\n\n{request}")
+        yield turn
 
 
 def _usage(tool: Tool) -> str:
