@@ -1,0 +1,103 @@
+"""The standard tests and intervals that the gate rests on.
+
+scipy.stats takes a second to import, and a run with no suspects has no need of it.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache
+from math import sqrt
+from statistics import NormalDist
+from typing import NamedTuple
+
+_Z_95 = NormalDist().inv_cdf(0.975)
+
+
+class Tally(NamedTuple):
+    passes: int
+    samples: int
+
+    @classmethod
+    def of(cls, outcomes: Sequence[bool | None]) -> "Tally":
+        return cls(outcomes.count(True), len(outcomes) - outcomes.count(None))
+
+    @property
+    def failures(self) -> int:
+        return self.samples - self.passes
+
+    @property
+    def rate(self) -> float:
+        return self.passes / self.samples
+
+
+@cache
+def drop_p_value(before: Tally, after: Tally) -> float:
+    """Fisher's exact test, one-sided, that a case's chance of passing fell."""
+    from scipy.stats import hypergeom
+
+    samples, passes = before.samples + after.samples, before.passes + after.passes
+    return float(hypergeom.cdf(after.passes, samples, passes, after.samples))
+
+
+@cache
+def chance_of_at_most(passes: int, samples: int, so_far: Tally) -> float:
+    """The chance of at most `passes` among further `samples`, from a uniform prior."""
+    from scipy.stats import betabinom
+
+    return float(betabinom.cdf(passes, samples, 1 + so_far.passes, 1 + so_far.failures))
+
+
+def stratified_p_values(pairs: Iterable[tuple[Tally, Tally]]) -> tuple[float, float]:
+    """One-sided p-values of a drop and of a gain over all cases, each compared with itself.
+
+    This is the exact form of the Cochran-Mantel-Haenszel test (Birch, 1964), with a stratum for
+    each case. With one sample on either side it is the exact McNemar test.
+    """
+    mixed = Counter(
+        (before, after)
+        for before, after in pairs
+        if before.passes + after.passes and before.failures + after.failures
+    )
+    if not mixed:
+        return 1.0, 1.0
+    import numpy as np
+
+    chances, observed = np.ones(1), 0
+    for (before, after), cases in mixed.items():
+        stratum = _chances_of_passes(before, after)
+        observed += after.passes * cases
+        for _ in range(cases):
+            chances = np.convolve(chances, stratum)
+    return min(1.0, float(chances[: observed + 1].sum())), min(1.0, float(chances[observed:].sum()))
+
+
+@cache
+def _chances_of_passes(before: Tally, after: Tally) -> list[float]:
+    """How many of a case's passes fall among the later samples, if they fall at random."""
+    samples, passes = before.samples + after.samples, before.passes + after.passes
+    if after.samples == 1:
+        return [1 - passes / samples, passes / samples]
+    from scipy.stats import hypergeom
+
+    return list(hypergeom.pmf(range(after.samples + 1), samples, passes, after.samples))
+
+
+def paired_interval(differences: Sequence[float]) -> tuple[float, float]:
+    """A 95% interval for the mean of per-case differences, each from -1 to 1.
+
+    Bonett and Price (2012) add one lost and one gained case to Wald's interval, which keeps it
+    honest for small sets. We apply that to differences of rates too.
+    """
+    padded = [*differences, -1.0, 1.0]
+    mean = sum(padded) / len(padded)
+    margin = _Z_95 * sqrt(sum((value - mean) ** 2 for value in padded)) / len(padded)
+    return max(-1.0, mean - margin), min(1.0, mean + margin)
+
+
+def rate_interval(passes: int, samples: int) -> tuple[float, float]:
+    """Wilson's 95% interval for a pass rate."""
+    widening = _Z_95**2
+    centre = (passes + widening / 2) / (samples + widening)
+    spread = _Z_95 * sqrt(passes * (samples - passes) / samples + widening / 4)
+    margin = spread / (samples + widening)
+    return max(0.0, centre - margin), min(1.0, centre + margin)
