@@ -32,3 +32,8 @@ class Case(BaseModel):
     tags: tuple[str, ...] = ()
     place: str = Field(default="", exclude=True)
     """Where the case is written, for messages: "cases.csv, row 14"."""
+
+    @property
+    def as_asked(self) -> tuple[object, ...]:
+        """What the agent is told. While this stays the same, an earlier answer still counts."""
+        return self.id, self.question, self.context, self.database, self.today

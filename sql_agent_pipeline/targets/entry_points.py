@@ -1,0 +1,94 @@
+"""Finds and imports `module:name`, `path/file.py:name`, or a graph's name in langgraph.json."""
+
+import json
+import sys
+import traceback
+from dataclasses import dataclass
+from functools import reduce
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from sql_agent_pipeline.errors import BadInput, suggest
+
+
+@dataclass(frozen=True)
+class EntryPoint:
+    root: Path
+    module: str
+    name: str
+    search_path: tuple[Path, ...]
+
+    @classmethod
+    def parse(cls, written: str, root: Path) -> "EntryPoint":
+        location, _, name = written.rpartition(":")
+        if not location or not name:
+            raise BadInput(f'"{written}" should be written as module:name.')
+        if not location.endswith(".py"):
+            return cls(root, location, name, (root, root / "src"))
+        file = (root / location).resolve()
+        if not file.is_file():
+            raise BadInput(f'"{written}" names the file {location}, which does not exist.')
+        top = file.parent
+        while (top / "__init__.py").exists():
+            top = top.parent
+        module = ".".join(file.with_suffix("").relative_to(top).parts)
+        return cls(root, module, name, (top, root, root / "src"))
+
+    @classmethod
+    def of_graph(cls, written: str, root: Path) -> "EntryPoint":
+        manifest, _, name = written.rpartition(":")
+        if manifest and not manifest.endswith(".json"):
+            return cls.parse(written, root)
+        path = root / (manifest or "langgraph.json")
+        try:
+            graphs = json.loads(path.read_bytes())["graphs"]
+        except FileNotFoundError:
+            raise BadInput(
+                f'"{written}" is not written as module:name, and {path.name} does not exist.'
+            ) from None
+        except (ValueError, KeyError, TypeError) as error:
+            raise BadInput(f'{path.name}: cannot read its "graphs": {error}.') from None
+        if name not in graphs:
+            raise BadInput(f'{path.name} has no graph "{name}". {suggest(name, graphs)}')
+        entry = graphs[name]
+        return cls.parse(entry["path"] if isinstance(entry, dict) else entry, path.parent)
+
+    @property
+    def package(self) -> Path | None:
+        """The top-level package or module that holds it, if that is part of the project."""
+        top = self.module.partition(".")[0]
+        candidates = (folder / name for folder in self.search_path for name in (f"{top}.py", top))
+        return next((path for path in candidates if path.exists()), None)
+
+    def load(self) -> Any:
+        sys.path[:0] = [str(folder) for folder in self.search_path if str(folder) not in sys.path]
+        try:
+            module = import_module(self.module)
+        except (Exception, SystemExit) as error:
+            raise BadInput(f'Cannot import "{self.module}": {self.describe(error)}') from None
+        try:
+            return reduce(getattr, self.name.split("."), module)
+        except AttributeError:
+            public = (name for name in vars(module) if not name.startswith("_"))
+            raise BadInput(
+                f'"{self.module}" has no "{self.name}". {suggest(self.name, public)}'
+            ) from None
+
+    def describe(self, error: BaseException) -> str:
+        return describe_error(error, self.root)
+
+
+def describe_error(error: BaseException, root: Path) -> str:
+    """An exception in one line, with the last place in the user's own code that it passed."""
+    own_frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if Path(frame.filename).is_relative_to(root)
+        and not {"site-packages", "sql_agent_pipeline"} & set(Path(frame.filename).parts)
+    ]
+    summary = f"{type(error).__name__}: {error}".removesuffix(": ")
+    if not own_frames:
+        return summary
+    last = own_frames[-1]
+    return f"{summary} ({Path(last.filename).relative_to(root)}, line {last.lineno})"

@@ -1,0 +1,127 @@
+"""An agent that is a LangGraph graph, or a factory of one."""
+
+import asyncio
+import inspect
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
+from datetime import date
+from typing import Any, get_type_hints
+from uuid import uuid4
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import HumanMessage
+
+from sql_agent_pipeline.databases import Database, open_database
+from sql_agent_pipeline.errors import BadInput
+from sql_agent_pipeline.models import chat_model
+from sql_agent_pipeline.project import Project
+from sql_agent_pipeline.targets.function import reply_from
+from sql_agent_pipeline.targets.question import Question
+from sql_agent_pipeline.targets.version import Version
+
+_MOST_STEPS = 250  # LangGraph's own limit is 10,007, which is a bill rather than a bound.
+
+
+class GraphTarget:
+    def __init__(self, project: Project, version: Version):
+        assert version.entry_point
+        self._project = project
+        self._version = version
+        self._entry_point = version.entry_point
+        self._source = version.entry_point.load()
+        self._model = chat_model(version.config.model, project) if version.config.model else None
+        self._databases: dict[tuple[str, str], Database] = {}
+        self._graphs: dict[tuple[str, date | None] | None, Any] = {}
+        self._open_factories = AsyncExitStack()
+        self._needs_config = _needs_config(self._source)
+
+    async def start(self) -> None:
+        """Build the graph now where that is possible, so that a broken one is bad input."""
+        if not self._needs_config:
+            try:
+                self._graphs[None] = await self._build()
+            except Exception as error:
+                cause = self._entry_point.describe(error)
+                raise BadInput(f'Cannot build "{self._version.config.graph}": {cause}') from None
+
+    def _settings(self, question: Question) -> dict[str, Any]:
+        key = question.fixture.name, question.fixture.rows_hash
+        if key not in self._databases:
+            self._databases[key] = open_database(self._project, question.fixture)
+        return configurable(self._version, self._model, self._databases[key], question.today)
+
+    async def ask(self, question: Question, reply: dict[str, Any]) -> None:
+        async for state in self.states(question):
+            reply |= reply_from(state)
+
+    async def states(
+        self, question: Question, earlier: list[Any] | None = None
+    ) -> AsyncIterator[Any]:
+        """The graph's state after each step, on a fresh thread that begins with `earlier`."""
+        settings = self._settings(question) | {"thread_id": str(uuid4())}
+        config = {"configurable": settings, "recursion_limit": _MOST_STEPS}
+        key = (question.fixture.name, question.today) if self._needs_config else None
+        if key not in self._graphs:
+            self._graphs[key] = await self._build(config)
+        graph = self._graphs[key]
+        state = {"messages": [*(earlier or ()), HumanMessage(question.with_context)]}
+        if not hasattr(graph, "stream_channels"):  # Some other runnable, which has no steps.
+            yield await graph.ainvoke(state, config)
+            return
+        context = _context(graph, self._version.config.options)
+        try:
+            async for step in graph.astream(state, config, stream_mode="values", context=context):
+                yield step
+        except NotImplementedError:
+            if not graph.checkpointer:
+                raise
+            # SqliteSaver and PostgresSaver have no async methods.
+            yield await asyncio.to_thread(graph.invoke, state, config, context=context)
+
+    async def _build(self, *config: Any) -> Any:
+        graph = self._source
+        if _is_factory(graph):
+            graph = graph(*config)
+        if inspect.isawaitable(graph):
+            graph = await graph
+        if isinstance(graph, AbstractAsyncContextManager):
+            graph = await self._open_factories.enter_async_context(graph)
+        elif isinstance(graph, AbstractContextManager):
+            graph = self._open_factories.enter_context(graph)
+        if hasattr(graph, "compile"):
+            graph = graph.compile()
+        if not hasattr(graph, "ainvoke"):
+            raise TypeError(f"expected a LangGraph graph, not {type(graph).__name__}")
+        return graph
+
+
+def configurable(
+    version: Version, model: BaseChatModel | None, database: Database, today: date | None
+) -> dict[str, Any]:
+    """What a graph finds in config["configurable"]."""
+    return {
+        **({"model": model} if model else {}),
+        "database": database.on(today),
+        "prompts": version.prompts,
+        "options": version.config.options,
+        "today": today,
+    }
+
+
+def _is_factory(source: Any) -> bool:
+    return callable(source) and not hasattr(source, "ainvoke")
+
+
+def _needs_config(source: Any) -> bool:
+    """langgraph.json allows a factory to take the run's config, or nothing."""
+    if not _is_factory(source):
+        return False
+    first = next(iter(inspect.signature(source).parameters.values()), None)
+    return first is not None and (first.default is first.empty or first.name == "config")
+
+
+def _context(graph: Any, options: Mapping[str, Any]) -> dict[str, Any] | None:
+    """A graph that declares a run-time context gets the options of the same names."""
+    if graph.context_schema is None:
+        return None
+    return {name: options[name] for name in get_type_hints(graph.context_schema) if name in options}

@@ -1,0 +1,202 @@
+"""An agent behind an HTTP endpoint that answers with JSON or with server-sent events."""
+
+import json
+import re
+from collections.abc import AsyncIterator, Mapping
+from typing import Any
+from uuid import uuid4
+
+import aiohttp
+
+from sql_agent_pipeline.config import HttpConfig
+from sql_agent_pipeline.errors import ProviderError
+from sql_agent_pipeline.models.trouble import trouble_of_status
+from sql_agent_pipeline.targets.messages import tool_call, tool_reply
+from sql_agent_pipeline.targets.question import Question
+
+_PLACEHOLDER = re.compile(r"\{(question|context|database|today|thread_id)\}")
+_ANSWER_PATHS = ("answer", "data.answer")
+_SQL_PATHS = ("sql", "sql_query", "data.sql", "data.sql_query")
+_SOUNDS_LIKE_THE_PROVIDER = re.compile(
+    r"rate.?limit|quota|overloaded|api.?key|connection error|error code: (40[13]|429|5\d\d)", re.I
+)
+_CONNECT_SECONDS = 10
+_MOST_BYTES = 20_000_000
+
+
+class AgentError(Exception):
+    """The agent says that it failed."""
+
+
+class HttpTarget:
+    def __init__(self, config: HttpConfig):
+        self._config = config
+        accepted = "text/event-stream" if config.stream else "application/json"
+        self._session = aiohttp.ClientSession(
+            headers={"Accept": accepted, **config.headers},
+            connector=aiohttp.TCPConnector(limit=0),
+            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),  # A session cookie would join the samples up.
+            trust_env=True,
+        )
+
+    async def ask(self, question: Question, reply: dict[str, Any]) -> None:
+        try:
+            # A redirect would carry the configured headers to an address that nobody configured.
+            async with self._session.post(
+                self._config.url, json=self._body(question), allow_redirects=False
+            ) as response:
+                await _raise_for_status(response)
+                if self._config.stream or response.content_type == "text/event-stream":
+                    await self._follow(_events(response), question, reply)
+                else:
+                    self._take(_json(b"".join([part async for part in _parts(response)])), reply)
+        except aiohttp.ClientError as error:
+            raise ProviderError(f"{type(error).__name__}: {error}") from error
+
+    def _body(self, question: Question) -> Any:
+        values = {
+            "question": question.text,
+            "context": question.context,
+            "database": question.fixture.name,
+            "today": question.today.isoformat() if question.today else None,
+            "thread_id": str(uuid4()),
+        }
+        if self._config.body is None:
+            return {name: value for name, value in values.items() if value is not None}
+        return _filled(self._config.body, values)
+
+    async def _follow(
+        self, events: AsyncIterator[dict[str, Any]], question: Question, reply: dict[str, Any]
+    ) -> None:
+        messages: list[Any] = [{"role": "user", "content": question.with_context}]
+        reply["messages"], thought = messages, ""
+        async for event in events:
+            name, call_id = (
+                event.get("tool_name"),
+                event.get("tool_call_id") or event.get("tool_name"),
+            )
+            match event["type"]:
+                case "reasoning":
+                    thought += str(event.get("content") or "")
+                case "tool_call":
+                    calls = [tool_call(call_id, name, event.get("tool_args"))]
+                    messages.append({"role": "assistant", "content": thought, "tool_calls": calls})
+                    thought = ""
+                case "tool_result":
+                    messages.append(
+                        tool_reply(call_id, name, event.get("content"), event.get("error"))
+                    )
+                case "error":
+                    raise _reported(event)
+                case "done":
+                    self._take(event, reply)
+                    messages.append({"role": "assistant", "content": reply["answer"]})
+                    return
+        raise ProviderError('The stream ended before its "done" event.')
+
+    def _take(self, document: Any, reply: dict[str, Any]) -> None:
+        config = self._config
+        answers = _at(document, (config.answer,) if config.answer else _ANSWER_PATHS)
+        queries = _at(document, (config.sql,) if config.sql else _SQL_PATHS)
+        if not answers and not queries:
+            if any(_at(document, ("error",))):
+                raise _reported(document)
+            raise ProviderError(
+                "The reply has neither an answer nor SQL. Set http.answer and http.sql to their "
+                f"paths in: {json.dumps(document):.200}"
+            )
+        reply["answer"], reply["sql"] = next(iter(answers), None), next(iter(queries), None)
+        for key in ("messages", "usage"):
+            for value in _at(document, (key, f"data.{key}")):
+                reply.setdefault(key, value)
+
+
+async def _raise_for_status(response: aiohttp.ClientResponse) -> None:
+    if response.status < 300:
+        return
+    text = (await response.content.read(500)).decode(errors="replace")
+    message = f"HTTP {response.status} from the agent's endpoint: {text}"
+    if response.status < 400 or response.status == 405:
+        raise ProviderError(message, fatal=True)
+    raise trouble_of_status(response.status, message, response.headers, True) or AgentError(message)
+
+
+def _reported(event: Mapping[str, Any]) -> Exception:
+    texts = _at(event, ("message", "error", "content", "data.message", "data.error", "data"))
+    message = str(next(filter(None, texts), "no reason given"))
+    fault = event.get("fault") or ("provider" if _SOUNDS_LIKE_THE_PROVIDER.search(message) else "")
+    return ProviderError(message) if fault == "provider" else AgentError(message)
+
+
+async def _events(response: aiohttp.ClientResponse) -> AsyncIterator[dict[str, Any]]:
+    """Each event's JSON. Its type is the JSON's own `type`, or else the event's name."""
+    name = b""
+    data: list[bytes] = []
+    async for line in _lines(response):
+        field, _, value = line.partition(b":")
+        if field == b"event":
+            name = value.strip()
+        elif field == b"data":
+            data.append(value.strip())
+        elif not line:
+            text = b"\n".join(data)
+            if text.startswith(b"{"):
+                event = _json(text)
+                kind = event.get("type") or event.get("event") or name.decode(errors="replace")
+                inner = event.get("data")
+                yield {**(inner if isinstance(inner, dict) else {}), **event, "type": kind}
+            elif name in (b"error", b"reasoning"):
+                yield {"type": name.decode(), "content": text.decode(errors="replace")}
+            name, data = b"", []
+
+
+async def _lines(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    rest = b""
+    async for part in _parts(response):
+        *lines, rest = (rest + part).split(b"\n")
+        for line in lines:
+            yield line.removesuffix(b"\r")
+    yield rest
+    yield b""
+
+
+async def _parts(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    received = 0
+    async for part in response.content.iter_any():
+        if (received := received + len(part)) > _MOST_BYTES:
+            raise AgentError(f"The reply is larger than {_MOST_BYTES // 1_000_000} MB.")
+        yield part
+
+
+def _json(content: bytes) -> Any:
+    try:
+        return json.loads(content)
+    except ValueError:
+        raise ProviderError(f"The reply is not JSON: {content[:200]!r}") from None
+
+
+def _filled(template: Any, values: Mapping[str, str | None]) -> Any:
+    if isinstance(template, dict):
+        return {key: _filled(item, values) for key, item in template.items()}
+    if isinstance(template, list):
+        return [_filled(item, values) for item in template]
+    if not isinstance(template, str):
+        return template
+    if whole := _PLACEHOLDER.fullmatch(template):
+        return values[whole[1]]
+    return _PLACEHOLDER.sub(lambda match: values[match[1]] or "", template)
+
+
+def _at(document: Any, paths: tuple[str, ...]) -> list[Any]:
+    """The values at those of the dotted paths that exist. A number picks from a list."""
+    found = []
+    for path in paths:
+        value = document
+        try:
+            for step in re.findall(r"[^.\[\]$]+", path):
+                value = value[int(step)] if isinstance(value, list) else value[step]
+        except (LookupError, TypeError, ValueError):
+            continue
+        found.append(value)
+    return found

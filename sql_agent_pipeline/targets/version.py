@@ -1,0 +1,159 @@
+"""A version as it stands on disk, and the fingerprint that tells when it has changed."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from glob import glob
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from sql_agent_pipeline.config import ModelConfig, VersionConfig
+from sql_agent_pipeline.errors import BadInput
+from sql_agent_pipeline.hashing import hash_file, hash_of
+from sql_agent_pipeline.targets.entry_points import EntryPoint
+
+# Inside a package only these count, so that logs and caches which an agent writes there do not.
+_SOURCE_SUFFIXES = {
+    ".py",
+    ".sql",
+    ".txt",
+    ".md",
+    ".j2",
+    ".jinja",
+    ".yaml",
+    ".yml",
+    ".toml",
+    ".json",
+}
+_LITTER = re.compile(r"^[.#]|~$|\.(sw[a-p]|tmp|bak|orig|pyc)$|^__pycache__$|^4913$|___jb_\w+___$")
+
+
+class Fingerprint(BaseModel, frozen=True):
+    code: str
+    prompts: str
+    model: str
+    options: str
+
+    @property
+    def digest(self) -> str:
+        return hash_of(self.model_dump())
+
+    def differences(self, other: "Fingerprint") -> list[str]:
+        return [part for part, value in self if value != getattr(other, part)]
+
+
+@dataclass(frozen=True)
+class Version:
+    name: str
+    config: VersionConfig
+    root: Path
+    """The project's folder, in the working tree or in a checkout of `commit`."""
+    commit: str | None = None
+
+    def with_model(self, name: str) -> "Version":
+        """The same version on another model. A bare name stays on the version's server."""
+        current = self.config.model
+        if self.config.kind != "graph":
+            raise BadInput(f'--model needs a graph, and "{self.name}" is a {self.config.kind}.')
+        try:
+            if current and current.base_url and not name.startswith("local"):
+                model = current.model_copy(update={"name": name, "price": None})
+            else:
+                model = ModelConfig(name=name)
+        except ValueError:
+            raise BadInput(f"--model {name}: write openai:NAME or local:NAME.") from None
+        config = self.config.model_copy(update={"model": model})
+        return Version(self.name, config, self.root, self.commit)
+
+    @cached_property
+    def entry_point(self) -> EntryPoint | None:
+        if self.config.graph:
+            return EntryPoint.of_graph(self.config.graph, self.root)
+        return EntryPoint.parse(self.config.function, self.root) if self.config.function else None
+
+    @cached_property
+    def prompts(self) -> dict[str, str]:
+        """Each prompt's text, by its path in the prompts folder without the suffix."""
+        prompts = {}
+        for file in self._prompt_files:
+            base = self.root / str(self.config.prompts)
+            name = file.relative_to(base) if base.is_dir() else Path(file.name)
+            try:
+                prompts[name.with_suffix("").as_posix()] = file.read_text("utf-8-sig")
+            except UnicodeDecodeError:
+                raise BadInput(f"{self._relative(file)}: a prompt must be UTF-8 text.") from None
+        return prompts
+
+    @cached_property
+    def code(self) -> dict[str, str]:
+        """The hash of each file that counts as the version's code."""
+        files = {*self._code_files()} - {*self._prompt_files}
+        return {self._relative(file): hash_file(file) for file in sorted(files)}
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """The config that can change an answer: not keys, headers or prices."""
+        return self.config.model_dump(
+            mode="json",
+            exclude_none=True,
+            exclude={
+                "model": {"api_key_env", "price"},
+                "http": {"headers"},
+                "watch": True,
+                "prompts": True,
+                "deterministic": True,
+            },
+        )
+
+    @cached_property
+    def fingerprint(self) -> Fingerprint:
+        return Fingerprint(
+            code=hash_of(self.settings[self.config.kind], self.code),
+            prompts=hash_of(self.prompts),
+            model=hash_of(self.settings.get("model")),
+            options=hash_of(self.settings["options"]),
+        )
+
+    @cached_property
+    def _prompt_files(self) -> list[Path]:
+        written = self.config.prompts
+        return sorted(_files_in(self._existing("prompts", written))) if written else []
+
+    def _code_files(self) -> Iterator[Path]:
+        if self.config.predictions:
+            yield self._existing("predictions", self.config.predictions)
+        for pattern in self.config.watch or ():
+            matches = glob(pattern, root_dir=self.root, recursive=True)  # noqa: PTH207
+            for path in [self.root / match for match in matches] or [
+                self._existing("watch", pattern)
+            ]:
+                if path == self.root / pattern or not _is_litter(path.parts[-2:]):
+                    yield from _files_in(path)
+        if self.config.watch is None and self.entry_point and self.entry_point.package:
+            yield from (
+                f for f in _files_in(self.entry_point.package) if f.suffix in _SOURCE_SUFFIXES
+            )
+
+    def _existing(self, key: str, written: str) -> Path:
+        if not (path := self.root / written).exists():
+            raise BadInput(f"versions.{self.name}.{key}: {written} does not exist in {self.root}.")
+        return path
+
+    def _relative(self, file: Path) -> str:
+        return (file.relative_to(self.root) if file.is_relative_to(self.root) else file).as_posix()
+
+
+def _files_in(path: Path) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    elif path.is_dir():
+        for child in path.iterdir():
+            if not _LITTER.search(child.name) and not (child.is_symlink() and child.is_dir()):
+                yield from _files_in(child)
+
+
+def _is_litter(parts: tuple[str, ...]) -> bool:
+    return parts[0] == "__pycache__" or bool(_LITTER.search(parts[-1]))
