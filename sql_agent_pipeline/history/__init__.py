@@ -1,0 +1,1 @@
+"""The durable record of evaluations, and the DuckDB file that mirrors it."""

@@ -1,0 +1,136 @@
+"""Records as files: JSON or JSON Lines, gzipped where the name says so, with a format number."""
+
+import gzip
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, cast
+
+import orjson
+
+from sql_agent_pipeline.errors import StorageError
+from sql_agent_pipeline.history.records import (
+    AcceptedSample,
+    Baseline,
+    Conditions,
+    Evidence,
+    Sample,
+    Scores,
+)
+from sql_agent_pipeline.output import Output
+from sql_agent_pipeline.score import Score
+
+FORMAT = 1
+Row = dict[str, Any]
+
+
+def line_of(row: Any) -> bytes:
+    try:
+        return orjson.dumps(row, default=list, option=orjson.OPT_APPEND_NEWLINE)
+    except TypeError:
+        return orjson.dumps(_encodable(row), default=list, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def write_record(path: Path, record: Row) -> None:
+    with _open(path, "wb") as file:
+        file.write(line_of({"format": FORMAT, **record}))
+
+
+def read_record(path: Path) -> Row:
+    with _reading(path) as file:
+        return check_format(path, orjson.loads(file.read()))
+
+
+def write_rows(path: Path, rows: Iterable[Row]) -> None:
+    with _open(path, "wb") as file:
+        file.write(line_of({"format": FORMAT}))
+        file.writelines(map(line_of, rows))
+
+
+def read_rows(path: Path) -> Iterator[Row]:
+    with _reading(path) as file:
+        check_format(path, orjson.loads(file.readline()))
+        yield from map(orjson.loads, file)
+
+
+def check_format(path: Path, record: Row) -> Row:
+    found = record.pop("format")
+    if found > FORMAT:
+        raise StorageError(
+            f"{path} is in format {found}, and this release reads up to format {FORMAT}. "
+            "Upgrade sql-agent-pipeline; nothing was changed."
+        )
+    return record
+
+
+def sample_row(sample: Sample) -> Row:
+    output = {name: getattr(sample.output, name) for name in Output.__slots__}
+    return _place(sample) | output | {"was_asked": sample.was_asked}
+
+
+def sample_from(row: Row) -> Sample:
+    output = Output(*(row[name] for name in Output.__slots__))
+    return Sample(row["case_id"], row["sample"], row["purpose"], output, row["was_asked"])
+
+
+def score_rows(samples: Iterable[Sample], scores: Scores) -> Iterator[Row]:
+    for sample in samples:
+        place = _place(sample)
+        for score in scores[sample.key]:
+            yield place | {name: getattr(score, name) for name in Score.__slots__}
+
+
+def scores_from(rows: Iterable[Row]) -> Scores:
+    scores: Scores = {}
+    for row in rows:
+        key, _ = (row.pop("case_id"), row.pop("sample")), row.pop("purpose")
+        scores.setdefault(key, []).append(Score(**row))
+    return scores
+
+
+def baseline_row(baseline: Baseline) -> Row:
+    return {"evaluation_id": baseline.evaluation_id, "cases": baseline.cases}
+
+
+def baseline_from(row: Row) -> Baseline:
+    # Most cases were sampled in the same evaluations, so their samples can be shared.
+    shared: dict[tuple[Any, ...], AcceptedSample] = {}
+
+    def accepted(fields: tuple[Any, ...]) -> AcceptedSample:
+        return shared.get(fields) or shared.setdefault(fields, AcceptedSample(*fields))
+
+    cases = {
+        case_id: Evidence(Conditions(*conditions), certain, [accepted(tuple(s)) for s in samples])
+        for case_id, (conditions, certain, samples) in row["cases"].items()
+    }
+    return Baseline(row["evaluation_id"], cases)
+
+
+def _place(sample: Sample) -> Row:
+    return {"case_id": sample.case_id, "sample": sample.number, "purpose": sample.purpose}
+
+
+def _open(path: Path, mode: str) -> IO[bytes]:
+    if path.suffix == ".gz":
+        return cast(IO[bytes], gzip.open(path, mode, compresslevel=1))
+    return path.open(mode)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        with _open(path, "rb") as file:
+            yield file
+    except (OSError, EOFError, ValueError, KeyError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged ({error})"
+        raise StorageError(f"{path}: cannot read: {cause}. Restore it from a backup.") from error
+
+
+def _encodable(value: Any) -> Any:
+    """A database's text that is not UTF-8 arrives as lone surrogates, which JSON cannot hold."""
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    if isinstance(value, dict):
+        return {_encodable(key): _encodable(item) for key, item in value.items()}
+    return [_encodable(item) for item in value] if isinstance(value, list | tuple) else value

@@ -1,0 +1,126 @@
+"""One evaluation's folder. Files are added to it as the evaluation goes on, and never changed."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from sql_agent_pipeline.files import atomic
+from sql_agent_pipeline.history import codec
+from sql_agent_pipeline.history.journal import Journal
+from sql_agent_pipeline.history.records import (
+    Acceptance,
+    Baseline,
+    Judgement,
+    Manifest,
+    Result,
+    Sample,
+    Scores,
+)
+
+_SCORING = "scoring-"
+_ACCEPTED = "accepted-"
+_ACCEPTED_CASES = "accepted_cases-"
+
+
+@dataclass(frozen=True)
+class StoredEvaluation:
+    folder: Path
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def version(self) -> str:
+        return self.folder.parent.name
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return Manifest.model_validate(codec.read_record(self.folder / "manifest.json"))
+
+    @property
+    def journal(self) -> Journal:
+        return Journal(self.folder / "journal.jsonl")
+
+    @property
+    def outputs_file(self) -> Path:
+        return self.folder / "outputs.jsonl.gz"
+
+    @property
+    def scores_file(self) -> Path:
+        return self._latest_scoring / "scores.jsonl.gz"
+
+    @property
+    def report_folder(self) -> Path:
+        return self.folder / "report"
+
+    @property
+    def standing(self) -> tuple[int, bool]:
+        """How many times it was scored, and whether it is accepted."""
+        names = [path.name for path in self.folder.iterdir()]
+        scorings = [int(n.removeprefix(_SCORING)) for n in names if n.startswith(_SCORING)]
+        return max(scorings, default=0), any(name.startswith(_ACCEPTED) for name in names)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.standing[0] > 0
+
+    @property
+    def is_finished(self) -> bool:
+        """The report is the last thing that a run writes."""
+        return (self.report_folder / "report.html").exists()
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.standing[1]
+
+    def samples(self) -> Iterator[Sample]:
+        return map(codec.sample_from, codec.read_rows(self.outputs_file))
+
+    def scores(self) -> Scores:
+        return codec.scores_from(codec.read_rows(self.scores_file))
+
+    def result(self) -> Result:
+        return Result.model_validate(codec.read_record(self._latest_scoring / "result.json"))
+
+    def baseline(self) -> Baseline:
+        """What it was compared with."""
+        return codec.baseline_from(codec.read_record(self._latest_scoring / "baseline.json.gz"))
+
+    def save_draft_scores(self, samples: list[Sample], scores: Scores) -> None:
+        """Hand the planned samples' scores to the next step, which may run on another machine."""
+        with atomic(self._draft_scores_file) as draft:
+            codec.write_rows(draft, codec.score_rows(samples, scores))
+
+    def draft_scores(self) -> Scores:
+        exists = self._draft_scores_file.exists()
+        return codec.scores_from(codec.read_rows(self._draft_scores_file)) if exists else {}
+
+    def save(self, judgement: Judgement) -> None:
+        """Add a scoring. The first one makes the evaluation whole."""
+        if not self.is_whole:
+            with atomic(self.outputs_file) as draft:
+                codec.write_rows(draft, map(codec.sample_row, judgement.samples))
+        with atomic(self.folder / f"{_SCORING}{self.standing[0] + 1}") as draft:
+            draft.mkdir()
+            rows = codec.score_rows(judgement.samples, judgement.scores)
+            codec.write_rows(draft / "scores.jsonl.gz", rows)
+            codec.write_record(draft / "baseline.json.gz", codec.baseline_row(judgement.baseline))
+            codec.write_record(draft / "result.json", judgement.result.model_dump(mode="json"))
+        (self.folder / "journal.jsonl").unlink(missing_ok=True)
+        self._draft_scores_file.unlink(missing_ok=True)
+
+    def save_acceptance(self, acceptance: Acceptance) -> None:
+        prefix = _ACCEPTED if acceptance.cases is None else _ACCEPTED_CASES
+        with atomic(self.folder / f"{prefix}{secrets.token_hex(4)}.json") as draft:
+            codec.write_record(draft, acceptance.model_dump(mode="json"))
+
+    @property
+    def _latest_scoring(self) -> Path:
+        return self.folder / f"{_SCORING}{self.standing[0]}"
+
+    @property
+    def _draft_scores_file(self) -> Path:
+        return self.folder / "draft-scores.jsonl.gz"

@@ -1,0 +1,113 @@
+CREATE TABLE evaluations (
+    evaluation_id VARCHAR NOT NULL,
+    version VARCHAR NOT NULL,
+    started_at TIMESTAMP NOT NULL, -- UTC
+    trigger VARCHAR NOT NULL,
+    git_commit VARCHAR,
+    model VARCHAR,
+    fingerprint VARCHAR NOT NULL,
+    baseline_id VARCHAR,
+    verdict VARCHAR NOT NULL,
+    accepted BOOLEAN NOT NULL,
+    pass_rate DOUBLE,
+    cost_usd DOUBLE,
+    experiment BOOLEAN NOT NULL,
+    cases INTEGER NOT NULL,
+    passed INTEGER NOT NULL,
+    regressed INTEGER NOT NULL,
+    fixed INTEGER NOT NULL,
+    changed VARCHAR[] NOT NULL,
+    agent_calls INTEGER NOT NULL,
+    median_latency_s DOUBLE,
+    scorings INTEGER NOT NULL
+);
+
+CREATE TABLE cases (
+    evaluation_id VARCHAR NOT NULL,
+    case_id VARCHAR NOT NULL,
+    question VARCHAR NOT NULL,
+    database VARCHAR NOT NULL,
+    gold_sql VARCHAR, -- Alternatives are joined by a semicolon and a line break.
+    tags VARCHAR[] NOT NULL,
+    passed BOOLEAN -- Of sample 0; NULL when it could not be scored.
+);
+
+CREATE TABLE outputs (
+    evaluation_id VARCHAR NOT NULL,
+    version VARCHAR NOT NULL,
+    case_id VARCHAR NOT NULL,
+    sample INTEGER NOT NULL,
+    purpose VARCHAR NOT NULL,
+    answer VARCHAR,
+    sql VARCHAR,
+    messages JSON,
+    latency_s DOUBLE,
+    input_tokens BIGINT,
+    output_tokens BIGINT,
+    error VARCHAR,
+    cost_usd DOUBLE,
+    reported_model VARCHAR
+);
+
+CREATE TABLE scores (
+    evaluation_id VARCHAR NOT NULL,
+    version VARCHAR NOT NULL,
+    case_id VARCHAR NOT NULL,
+    sample INTEGER NOT NULL,
+    purpose VARCHAR NOT NULL,
+    evaluator VARCHAR NOT NULL,
+    status VARCHAR NOT NULL,
+    value DOUBLE,
+    reason VARCHAR,
+    gates BOOLEAN NOT NULL
+);
+
+CREATE TABLE case_changes (
+    evaluation_id VARCHAR NOT NULL,
+    version VARCHAR NOT NULL,
+    case_id VARCHAR NOT NULL,
+    evaluator VARCHAR,
+    change VARCHAR NOT NULL
+);
+
+CREATE VIEW trend AS
+SELECT evaluation_id, version, started_at, trigger, model, verdict, accepted, passed, cases,
+    pass_rate, regressed, fixed, changed, cost_usd
+FROM evaluations
+WHERE trigger NOT IN ('baseline', 'bisect')
+ORDER BY started_at;
+
+CREATE VIEW case_history AS
+SELECT version, case_id, evaluation_id, started_at, fingerprint, git_commit, question, cases.passed
+FROM cases JOIN evaluations USING (evaluation_id)
+WHERE NOT experiment;
+
+-- Cases that both passed and failed while nothing in the version changed.
+CREATE VIEW flaky_cases AS
+WITH by_fingerprint AS (
+    SELECT version, case_id, fingerprint, count(passed) AS runs, count_if(passed) AS passes,
+        max(started_at) AS last_seen
+    FROM case_history
+    GROUP BY ALL
+    HAVING passes BETWEEN 1 AND runs - 1
+)
+SELECT version, case_id, sum(runs)::INTEGER AS runs, sum(passes)::INTEGER AS passes,
+    sum(passes) / sum(runs) AS pass_rate, max(last_seen) AS last_seen
+FROM by_fingerprint
+GROUP BY ALL
+ORDER BY abs(pass_rate - 0.5), version, case_id;
+
+-- For each case that fails now: the first evaluation of its present run of failures.
+CREATE VIEW first_failures AS
+WITH last_passes AS (
+    SELECT version, case_id, max(started_at) FILTER (passed) AS last_passed_at
+    FROM case_history
+    GROUP BY ALL
+)
+SELECT version, case_id, min(started_at) AS first_failed_at, last_passed_at,
+    arg_min(evaluation_id, started_at) AS evaluation_id,
+    arg_min_null(git_commit, started_at) AS git_commit, count(*) AS failures
+FROM case_history JOIN last_passes USING (version, case_id)
+WHERE NOT passed AND (last_passed_at IS NULL OR started_at > last_passed_at)
+GROUP BY version, case_id, last_passed_at
+ORDER BY first_failed_at DESC, version, case_id;

@@ -1,0 +1,130 @@
+"""The state folder: where each record lives, and the locks that keep runs apart."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from filelock import FileLock
+
+from sql_agent_pipeline.errors import BadInput
+from sql_agent_pipeline.files import atomic, storage_errors, write_atomically
+from sql_agent_pipeline.history import codec
+from sql_agent_pipeline.history.evaluation import StoredEvaluation
+from sql_agent_pipeline.history.records import Baseline, Dataset, Judgement, Manifest
+
+
+def new_evaluation_id(started_at: datetime) -> str:
+    """Sorts by time, to the millisecond."""
+    return f"{started_at:%Y%m%d-%H%M%S}-{started_at.microsecond // 1000:03}{secrets.token_hex(2)}"
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+
+    @classmethod
+    def open(cls, folder: Path) -> "Store":
+        """Create the folder, or refuse one that a newer release has written."""
+        marker = folder / "format.json"
+        if marker.exists():
+            codec.read_record(marker)
+        else:
+            write_atomically(folder / ".gitignore", b"*\n")
+            with atomic(marker) as draft:
+                codec.write_record(draft, {})
+        return cls(folder)
+
+    def versions(self) -> list[str]:
+        return sorted(_names_in(self.folder / "evaluations"))
+
+    def evaluations(self, version: str) -> Iterator[StoredEvaluation]:
+        """The version's evaluations, whole or not, newest first."""
+        folder = self.folder / "evaluations" / version
+        return (StoredEvaluation(folder / name) for name in sorted(_names_in(folder), reverse=True))
+
+    def history(self, version: str) -> Iterator[StoredEvaluation]:
+        """The whole evaluations that someone asked for, newest first."""
+        return (
+            evaluation
+            for evaluation in self.evaluations(version)
+            if evaluation.is_whole and not evaluation.manifest.request.is_probe
+        )
+
+    def find(self, evaluation_id: str) -> StoredEvaluation | None:
+        if not evaluation_id.replace("-", "").isalnum():
+            return None
+        folders = (self.folder / "evaluations" / name / evaluation_id for name in self.versions())
+        return next((StoredEvaluation(folder) for folder in folders if folder.is_dir()), None)
+
+    def get(self, evaluation_id: str) -> StoredEvaluation:
+        if not (evaluation := self.find(evaluation_id)):
+            raise BadInput(
+                f'There is no evaluation "{evaluation_id}". See: sql-agent-pipeline history'
+            )
+        return evaluation
+
+    def create(self, manifest: Manifest) -> StoredEvaluation:
+        folder = self.folder / "evaluations" / manifest.version / manifest.evaluation_id
+        with atomic(folder) as draft:
+            draft.mkdir()
+            codec.write_record(draft / "manifest.json", manifest.model_dump(mode="json"))
+        return StoredEvaluation(folder)
+
+    def judgement(self, evaluation: StoredEvaluation) -> Judgement:
+        result = evaluation.result()
+        return Judgement(
+            evaluation.manifest,
+            self.dataset(result.dataset),
+            list(evaluation.samples()),
+            evaluation.scores(),
+            evaluation.baseline(),
+            result,
+        )
+
+    def dataset_file(self, digest: str) -> Path:
+        return self.folder / "datasets" / f"{digest}.json.gz"
+
+    def dataset(self, digest: str) -> Dataset:
+        return Dataset.model_validate(codec.read_record(self.dataset_file(digest)))
+
+    def save_dataset(self, dataset: Dataset) -> None:
+        if not (path := self.dataset_file(dataset.digest)).exists():
+            with atomic(path) as draft:
+                codec.write_record(draft, dataset.model_dump(mode="json"))
+
+    def baseline(self, version: str) -> Baseline:
+        path = self._baseline_file(version)
+        return codec.baseline_from(codec.read_record(path)) if path.exists() else Baseline()
+
+    def save_baseline(self, version: str, baseline: Baseline) -> None:
+        """Call this under `locked(f"baseline-{version}")`."""
+        with atomic(self._baseline_file(version)) as draft:
+            codec.write_record(draft, codec.baseline_row(baseline))
+
+    def lock(self, name: str) -> FileLock:
+        """A lock that the system lets go of when its holder dies."""
+        folder = self.folder / "locks"
+        with storage_errors(folder):
+            folder.mkdir(exist_ok=True)
+        return FileLock(folder / f"{name}.lock", thread_local=False)
+
+    @contextmanager
+    def locked(self, name: str) -> Iterator[None]:
+        lock = self.lock(name)
+        with storage_errors(Path(lock.lock_file)):
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _baseline_file(self, version: str) -> Path:
+        return self.folder / "baselines" / f"{version}.json.gz"
+
+
+def _names_in(folder: Path) -> list[str]:
+    paths = folder.iterdir() if folder.is_dir() else ()
+    return [path.name for path in paths if not path.name.startswith(".")]
