@@ -10,8 +10,17 @@ if TYPE_CHECKING:
     from sql_agent_pipeline.databases import Database, QueryError, Rows
     from sql_agent_pipeline.errors import BadInput, PipelineError
     from sql_agent_pipeline.sql_text import extract_sql
+    from sql_agent_pipeline.targets.standalone import agent_settings
 
-__all__ = ["BadInput", "Database", "PipelineError", "QueryError", "Rows", "extract_sql"]
+__all__ = [
+    "BadInput",
+    "Database",
+    "PipelineError",
+    "QueryError",
+    "Rows",
+    "agent_settings",
+    "extract_sql",
+]
 
 # Imported on first use, so that `--help` and the worker processes start quickly.
 _HOMES = {
@@ -20,6 +29,7 @@ _HOMES = {
     "PipelineError": "errors",
     "QueryError": "databases",
     "Rows": "databases",
+    "agent_settings": "targets.standalone",
     "extract_sql": "sql_text",
 }
 

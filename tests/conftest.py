@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.support.provider import Provider, serving
+from tests.support.shop import Shop, right_sql
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -17,3 +20,15 @@ def _offline():
         patch.setenv("DAGSTER_DISABLE_TELEMETRY", "1")
         patch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
         yield
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return Shop(tmp_path / "shop")
+
+
+@pytest.fixture
+def provider():
+    stand_in = Provider(right_sql)
+    with serving(stand_in) as stand_in.url:
+        yield stand_in

@@ -1,0 +1,153 @@
+"""The seven assets. The value of each is the key of what it stored: a hash, or an evaluation id."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import dagster as dg
+from dagster_duckdb import DuckDBResource
+
+from sql_agent_pipeline.defs import metadata
+from sql_agent_pipeline.defs.resources import RequestOptions
+from sql_agent_pipeline.evaluation.run import Run
+from sql_agent_pipeline.evaluation.workbench import Workbench
+from sql_agent_pipeline.hashing import hash_of
+from sql_agent_pipeline.history import mirror
+from sql_agent_pipeline.report import write_reports
+
+versions = dg.DynamicPartitionsDefinition(name="version")
+
+Bench = dg.ResourceParam[Workbench]
+Key = dg.MaterializeResult[str]
+
+_asset = partial(dg.asset, group_name="sql_agent_pipeline", io_manager_key="evaluation_pins")
+
+
+@_asset(kinds={"sqlite"})
+def fixture_database(workbench: Bench, request: RequestOptions) -> Key:
+    """An immutable copy of each database that the cases need, stored under its content's hash."""
+    fixtures = workbench.dataset(request.request).fixtures
+    digest = hash_of({name: (f.schema_hash, f.rows_hash) for name, f in fixtures.items()})
+    return _output(digest, digest, metadata.of_fixtures(fixtures))
+
+
+@_asset(kinds={"pandas"}, deps=[fixture_database])
+def evaluation_dataset(workbench: Bench, request: RequestOptions) -> Key:
+    """One row for each case: a question, its database, and what a right answer looks like."""
+    dataset = workbench.dataset(request.request)
+    workbench.store.save_dataset(dataset)
+    return _output(dataset.digest, dataset.digest, metadata.of_dataset(dataset))
+
+
+@_asset(partitions_def=versions, kinds={"langgraph"})
+def agent_outputs(
+    context: dg.AssetExecutionContext,
+    workbench: Bench,
+    request: RequestOptions,
+    evaluation_dataset: str,
+) -> Key:
+    """One row for each sample: the version's answer to a case, with its SQL and transcript."""
+    sampling = _run(context, workbench, request).ask(
+        workbench.stored_dataset(evaluation_dataset), context.run.run_id
+    )
+    samples = [sampling.samples[key] for key in sorted(sampling.samples)]
+    content = hash_of([(s.key, s.output.sql, s.output.answer, s.output.error) for s in samples])
+    return _output(
+        sampling.evaluation.id, content, metadata.of_samples(sampling.evaluation, samples)
+    )
+
+
+@_asset(partitions_def=versions, kinds={"pandas"})
+def evaluator_scores(
+    context: dg.AssetExecutionContext, workbench: Bench, request: RequestOptions, agent_outputs: str
+) -> Key:
+    """One row for each sample and evaluator: pass, fail, skipped or error, with the reason."""
+    run = _run(context, workbench, request)
+    scores = run.score(agent_outputs)
+    dataset = run.sampling(agent_outputs).scoring.dataset
+    return _output(
+        agent_outputs, hash_of(sorted(scores.items())), metadata.of_scores(dataset, scores)
+    )
+
+
+@_asset(partitions_def=versions, kinds={"scipy"})
+def confirmed_changes(
+    context: dg.AssetExecutionContext,
+    workbench: Bench,
+    request: RequestOptions,
+    evaluator_scores: str,
+) -> Key:
+    """One row for each case that changed since the baseline, after the suspects were re-asked."""
+    judgement = _run(context, workbench, request).confirm(evaluator_scores)
+    content = hash_of(judgement.result.verdict, judgement.result.changes)
+    return _output(evaluator_scores, content, metadata.of_changes(judgement))
+
+
+@_asset(partitions_def=versions, kinds={"duckdb"})
+def score_history(
+    context: dg.AssetExecutionContext,
+    workbench: Bench,
+    request: RequestOptions,
+    evaluation_history: DuckDBResource,
+    confirmed_changes: str,
+) -> Key:
+    """One row for each evaluation so far, in history.duckdb. One that passed joins the baseline."""
+    result = _run(context, workbench, request).record(confirmed_changes).result
+    details: dict[str, Any] = {"accepted": workbench.store.get(confirmed_changes).is_accepted}
+    # The resource would wait for a file that a person has open, so it is used only once it is ours.
+    with mirror.updated(workbench.store) as is_ours:
+        if is_ours:
+            with evaluation_history.get_connection() as connection:
+                details |= metadata.of_trend(connection, context.partition_key)
+        else:
+            context.log.info("history.duckdb is open elsewhere, and will catch up once it is free.")
+    return _output(confirmed_changes, hash_of(confirmed_changes, result.model_dump()), details)
+
+
+no_regressions = dg.AssetCheckSpec(
+    "no_regressions",
+    asset="regression_report",
+    description="No case, and no pass rate, is worse than the baseline by more than noise.",
+)
+
+
+@_asset(partitions_def=versions, kinds={"html"}, check_specs=[no_regressions])
+def regression_report(
+    context: dg.AssetExecutionContext, workbench: Bench, request: RequestOptions, score_history: str
+) -> Iterator[Key]:
+    """Which cases got worse and why, as HTML, Markdown, JUnit XML and JSON."""
+    judgement = _run(context, workbench, request).judgement(score_history)
+    folder = workbench.store.get(score_history).report_folder
+    report = write_reports(workbench.project, workbench.store, judgement, folder)
+    result = judgement.result
+    content = hash_of(score_history, result.model_dump())
+    check = dg.AssetCheckResult(
+        passed=result.verdict == "pass",
+        severity=dg.AssetCheckSeverity("WARN" if result.verdict == "inconclusive" else "ERROR"),
+        description=" ".join(result.reasons) or None,
+        metadata={"verdict": result.verdict, "regressed": result.ids("regressed")},
+    )
+    yield _output(score_history, content, metadata.of_report(result, report), check)
+
+
+ASSETS = [
+    fixture_database,
+    evaluation_dataset,
+    agent_outputs,
+    evaluator_scores,
+    confirmed_changes,
+    score_history,
+    regression_report,
+]
+
+
+def _run(context: dg.AssetExecutionContext, workbench: Workbench, options: RequestOptions) -> Run:
+    return workbench.run(context.partition_key, options.request)
+
+
+def _output(
+    key: str, content_hash: str, details: dict[str, Any], *checks: dg.AssetCheckResult
+) -> Key:
+    return dg.MaterializeResult(
+        value=key, metadata=details, data_version=dg.DataVersion(content_hash), check_results=checks
+    )

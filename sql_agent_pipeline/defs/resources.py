@@ -1,0 +1,78 @@
+"""What the assets are given: the request, the workbench, and the pins that pass between them."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import dagster as dg
+from pydantic import Field
+
+from sql_agent_pipeline.defs.logging import LogWatcher
+from sql_agent_pipeline.errors import BadInput
+from sql_agent_pipeline.evaluation.workbench import Workbench
+from sql_agent_pipeline.history.records import Request
+from sql_agent_pipeline.project import Project
+
+TAG_PREFIX = "sql-agent-pipeline/"
+
+
+class RequestOptions(dg.ConfigurableResource):  # type: ignore[type-arg]
+    """What the run is asked to do. The defaults evaluate the version on every case."""
+
+    trigger: str = Field(default="ui", description="What launched the run.")
+    tags: list[str] = Field(default=[], description="Only cases with one of these tags.")
+    case_files: list[str] = Field(default=[], description="Use these in place of the config's.")
+    case_ids: list[str] = Field(default=[], description="Only these cases.")
+    model: str | None = Field(default=None, description="Try another model.")
+    repeat: int = Field(default=1, description="Samples of each case.")
+    baseline: str | None = Field(default=None, description="A version or an evaluation's id.")
+    commit: str | None = Field(default=None, description="Take the version from this commit.")
+    fresh: bool = Field(default=False, description="Do not resume a dead evaluation.")
+    retry_errors_of: str | None = Field(default=None, description="Ask only what it lacks.")
+    rescore: str | None = Field(default=None, description="Score this evaluation again.")
+
+    @property
+    def request(self) -> Request:
+        return Request(**{name: getattr(self, name) for name in Request.model_fields})
+
+
+def workbench_resource(config_path: Path) -> dg.ResourceDefinition:
+    @dg.resource(description="The project as it is when the run starts, and its agents.")
+    def workbench(context: dg.InitResourceContext) -> Iterator[Workbench]:
+        assert context.log
+        with closing(Workbench(Project.load(config_path), LogWatcher(context.log))) as bench:
+            yield bench
+
+    return workbench
+
+
+class PinIOManager(dg.IOManager):
+    """An asset's value is the key of an immutable record, and is kept as a tag of the run.
+
+    So runs side by side never see each other's values. A run that leaves an asset out
+    takes the key from that asset's latest materialization.
+    """
+
+    def handle_output(self, context: dg.OutputContext, obj: str) -> None:
+        instance = context.step_context.instance
+        instance.add_run_tags(context.run_id, {_pin_tag(context.asset_key): obj})
+
+    def load_input(self, context: dg.InputContext) -> str:
+        instance, tag = context.instance, _pin_tag(context.asset_key)
+        if pin := _tags(instance, context.step_context.run_id).get(tag):
+            return pin
+        partitions = [context.asset_partition_key] if context.has_asset_partitions else None
+        earlier = dg.AssetRecordsFilter(context.asset_key, asset_partitions=partitions)
+        for record in instance.fetch_materializations(earlier, limit=1).records:
+            if pin := _tags(instance, record.run_id).get(tag):
+                return pin
+        raise BadInput(f"Materialize {context.asset_key.path[-1]} first, or all assets together.")
+
+
+def _pin_tag(asset_key: dg.AssetKey) -> str:
+    return f"{TAG_PREFIX}{asset_key.path[-1]}"
+
+
+def _tags(instance: dg.DagsterInstance, run_id: str) -> dict[str, str]:
+    run = instance.get_run_by_id(run_id)
+    return dict(run.tags) if run else {}

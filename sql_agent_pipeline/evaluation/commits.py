@@ -1,0 +1,100 @@
+"""Versions as they were at a commit."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from sql_agent_pipeline.config import VersionConfig
+from sql_agent_pipeline.config_file import read_config
+from sql_agent_pipeline.errors import BadInput, suggest
+from sql_agent_pipeline.history.evaluation import StoredEvaluation
+from sql_agent_pipeline.history.records import Dataset
+from sql_agent_pipeline.history.store import Store
+from sql_agent_pipeline.integrations.git import Repository
+from sql_agent_pipeline.project import Project
+from sql_agent_pipeline.targets.version import Version
+
+
+def load_version(project: Project, name: str, commit: str | None = None) -> Version:
+    """The version in the working tree or, with its settings and files, at a commit."""
+    if commit is None:
+        return Version(name, project.version(name), project.root)
+    root, versions = _checkout(project, commit)
+    where = f"At commit {commit[:10]}, {project.config_path.name}"
+    if name not in versions:
+        raise BadInput(f'{where} has no version "{name}". {suggest(name, versions)}')
+    if versions[name].http or project.version(name).http:
+        raise BadInput(f'"{name}" is an http version: a commit cannot bring back its server.')
+    return Version(name, versions[name], root, commit)
+
+
+def commit_of(project: Project, version: Version) -> str | None:
+    repository = Repository.at(project.root)
+    return version.commit or (repository.find_commit("HEAD") if repository else None)
+
+
+def is_on_main_branch(project: Project, version: Version) -> bool:
+    """Whether this is the version as the main branch has it. Without `git:`, any state is."""
+    if not project.config.git or version.config.http:
+        return True
+    repository = Repository.required_at(project.root)
+    if not (head := repository.find_commit(project.config.git.branches[0])):
+        return False
+    if version.commit:
+        return repository.is_ancestor(version.commit, head)
+    with suppress(BadInput):
+        is_there = repository.find_commit("HEAD") == head
+        return (
+            is_there
+            and load_version(project, version.name, head).fingerprint == version.fingerprint
+        )
+    return False
+
+
+def evaluation_at(store: Store, version: Version, dataset: Dataset) -> StoredEvaluation | None:
+    """The latest evaluation of this very agent that is fit to be the baseline of these cases."""
+    for evaluation in store.evaluations(version.name):
+        manifest = evaluation.manifest
+        is_fit = evaluation.is_accepted or (
+            manifest.request.trigger == "baseline"
+            and evaluation.is_whole
+            and evaluation.result().verdict != "inconclusive"
+        )
+        is_same_agent = manifest.fingerprint == version.fingerprint
+        if is_fit and is_same_agent and _asks_all(store.dataset(manifest.dataset), dataset):
+            return evaluation
+    return None
+
+
+def _asks_all(stored: Dataset, wanted: Dataset) -> bool:
+    questions = {case.as_asked for case in stored.cases}
+    return all(case.as_asked in questions for case in wanted.cases) and all(
+        stored.fixtures[name] == fixture for name, fixture in wanted.fixtures.items()
+    )
+
+
+def _checkout(project: Project, commit: str) -> tuple[Path, dict[str, VersionConfig]]:
+    repository = Repository.required_at(project.root)
+    folder = project.state / "checkouts" / repository.commit(commit)
+    root = folder / project.root.relative_to(repository.top)
+    with Store.open(project.state).locked("checkouts"):
+        if not folder.exists():
+            repository.export(commit, folder)
+        if not (config_path := root / project.config_path.name).exists():
+            raise BadInput(f"Commit {commit[:10]} has no {config_path.name}.")
+        _link_todays_files(project, root)
+    try:
+        return root, read_config(config_path, project.environ).versions
+    except BadInput as error:
+        raise BadInput(f"At commit {commit[:10]}: {error}") from None
+
+
+def _link_todays_files(project: Project, root: Path) -> None:
+    """An agent that opens its database or .env by a relative path must find today's."""
+    paths = [database.path for database in project.config.databases.values() if database.path]
+    for written in (".env", *paths):
+        todays, link = project.path(written).resolve(), root / written
+        is_inside = link.parent.resolve().is_relative_to(root)
+        if todays.is_file() and is_inside and not link.is_symlink():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to(todays)

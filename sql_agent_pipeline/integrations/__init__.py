@@ -1,0 +1,1 @@
+"""The outside systems that the pipeline talks to: git, LangSmith and webhooks."""

@@ -1,0 +1,26 @@
+"""The object that `run --json` prints. Scripts rely on its keys."""
+
+from pathlib import Path
+from typing import Any, get_args
+
+from sql_agent_pipeline.gate import Change
+from sql_agent_pipeline.history.records import Judgement
+
+
+def summary_of(judgement: Judgement, report: Path) -> dict[str, Any]:
+    manifest, result = judgement.manifest, judgement.result
+    return {
+        "evaluation_id": manifest.evaluation_id,
+        "version": manifest.version,
+        "verdict": result.verdict,
+        "cases": result.cases,
+        "passed": len(result.outcomes.passed),
+        **{change: result.ids(change) for change in get_args(Change)},
+        "changed": result.changed,
+        "agent_calls": result.agent_calls,
+        "report": str(report),
+        "reasons": result.reasons,
+        "baseline_id": result.baseline_id,
+        "pass_rate": result.pass_rate,
+        "cost_usd": result.cost_usd,
+    }

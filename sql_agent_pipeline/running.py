@@ -1,0 +1,89 @@
+"""Evaluates versions as the command line and the Python API ask for it."""
+
+from collections.abc import Iterator, Sequence
+
+from sql_agent_pipeline.errors import BadInput, PipelineError
+from sql_agent_pipeline.evaluation.commits import evaluation_at, load_version
+from sql_agent_pipeline.evaluation.references import latest, resolve
+from sql_agent_pipeline.evaluation.workbench import Workbench
+from sql_agent_pipeline.history.records import NO_BASELINE, Judgement, Request
+
+
+def evaluate_versions(
+    workbench: Workbench, names: Sequence[str], request: Request, *, retry_errors: bool = False
+) -> Iterator[Judgement | PipelineError]:
+    """Bad input that can be foreseen is raised first. A later failure costs only its version."""
+    project = workbench.project
+    names = list(dict.fromkeys(names or project.config.versions))
+    for name in names:
+        project.version(name)
+    commit = None
+    if request.baseline:
+        reference = resolve(project, workbench.store, request.baseline, "version", "eval", "git")
+        commit = reference.name if reference.kind == "git" else None
+        request = request.but(baseline=NO_BASELINE if commit else str(reference))
+    requests = {
+        name: _retrying(workbench, name, request) if retry_errors else request for name in names
+    }
+    for name in names if commit else ():
+        load_version(project, name, commit)
+    _check_all(workbench, requests)
+
+    for name, own_request in requests.items():
+        try:
+            yield (
+                _against_commit(workbench, name, own_request, commit)
+                if commit
+                else launch(workbench, name, own_request)
+            )
+        except PipelineError as error:
+            yield error
+
+
+def launch(workbench: Workbench, name: str, request: Request) -> Judgement:
+    workbench.run(name, request).warm_up()
+    # Dagster takes a second to import, and the agent loads meanwhile.
+    from sql_agent_pipeline.defs import launch as in_dagster
+
+    return in_dagster.launch(workbench, name, request)
+
+
+def evaluated_at(workbench: Workbench, name: str, request: Request, commit: str) -> Judgement:
+    """An evaluation of that commit's agent on today's cases: from history, or else made now."""
+    version = load_version(workbench.project, name, commit)
+    if known := evaluation_at(workbench.store, version, workbench.dataset(request)):
+        return workbench.store.judgement(known)
+    workbench.watcher.note(f"History lacks {name} at {commit[:10]}, so that is evaluated first.")
+    probe = request.but(trigger="baseline", commit=commit, baseline=NO_BASELINE, model=None)
+    return launch(workbench, name, probe)
+
+
+def _against_commit(workbench: Workbench, name: str, request: Request, commit: str) -> Judgement:
+    earlier = evaluated_at(workbench, name, request, commit)
+    if earlier.result.verdict == "inconclusive":
+        return earlier
+    workbench.finish(name, request)
+    return launch(workbench, name, request.but(baseline=f"eval:{earlier.manifest.evaluation_id}"))
+
+
+def _check_all(workbench: Workbench, requests: dict[str, Request]) -> None:
+    runs = [workbench.run(name, request) for name, request in requests.items()]
+    runs[0].warm_up()
+    datasets = [workbench.dataset(run.request) for run in runs]
+    import sql_agent_pipeline.defs.launch  # noqa: F401 - While the first agent loads.
+
+    for run, dataset in zip(runs, datasets, strict=True):
+        run.check(dataset)
+        if len(runs) > 1 and run.version.config.runs_locally:
+            run.release_agent()  # Two local models may not fit in memory together.
+
+
+def _retrying(workbench: Workbench, name: str, request: Request) -> Request:
+    earlier = latest(workbench.store, name)
+    if earlier.result().verdict != "inconclusive" and not earlier.result().outcomes.unscored:
+        workbench.watcher.note(f"{earlier.id} has no unscored case.")
+    if request.but(trigger=Request().trigger, fresh=False) != Request():
+        raise BadInput("--retry-errors takes its options from the evaluation that it completes.")
+    return earlier.manifest.request.but(
+        trigger=request.trigger, fresh=request.fresh, retry_errors_of=earlier.id
+    )

@@ -1,0 +1,28 @@
+"""Copies the example project that the package carries."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from sql_agent_pipeline.errors import BadInput
+from sql_agent_pipeline.files import write_atomically
+
+STARTER = Path(__file__).with_name("starter")
+
+
+def write_starter(folder: Path) -> None:
+    """Overwrites nothing: a clash is found before the first file is written."""
+    files = {folder / path.relative_to(STARTER): path for path in _files_in(STARTER)}
+    if clashes := sorted(str(target) for target in files if target.exists()):
+        raise BadInput(
+            f"{clashes[0]} exists already, so nothing was written. Choose another folder."
+        )
+    for target, source in files.items():
+        write_atomically(target, source.read_bytes())
+    if not (ignored := folder / ".gitignore").exists():
+        write_atomically(ignored, b".env\n__pycache__/\n")
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    for parent, _, names in os.walk(folder, followlinks=True):
+        yield from (Path(parent, name) for name in names if not name.endswith(".pyc"))
