@@ -1,6 +1,7 @@
 PYTHON ?= python3
 PIPELINE := .venv/bin/sql-agent-pipeline
 INSTALL := .venv/bin/uv pip install --python .venv --compile-bytecode -c constraints.txt
+WHEELS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sql-agent-pipeline/wheels
 
 .PHONY: help install install-local test run demo ui
 .NOTPARALLEL:
@@ -32,11 +33,14 @@ ui: install ## Start the Dagster UI
 	$(INSTALL) -e '.[test]'
 	@touch $@
 
-# uv keeps the compiled wheel in the user's cache, so other clones skip the compile.
+# The compiled wheel is kept in the user's cache, so other clones skip the compile.
 .venv/.installed-local: export CMAKE_ARGS += -DLLAVA_BUILD=OFF \
 	"-DCMAKE_PROJECT_llama.cpp_INCLUDE=$(CURDIR)/llama-cpp.cmake"
 .venv/.installed-local: export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
 .venv/.installed-local: .venv/.installed
 	@echo "Installing llama.cpp. The first time on a machine, this takes a few minutes." >&2
-	$(INSTALL) -e '.[local]'
+	mkdir -p "$(WHEELS)"
+	.venv/bin/python -m pip wheel --no-deps --prefer-binary -c constraints.txt \
+		--find-links "$(WHEELS)" --wheel-dir "$(WHEELS)" llama-cpp-python
+	$(INSTALL) --find-links "$(WHEELS)" --only-binary llama-cpp-python -e '.[local]'
 	@touch $@
