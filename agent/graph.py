@@ -17,9 +17,11 @@ from .settings import Options, Settings
 from .state import State
 from .tools import QUERY_TOOL, TOOL_SCHEMAS, reject, run_tool
 
+_MOST_REPEATS = 3
+
 
 class OutOfSteps(Exception):
-    """The model used all of its steps without answering."""
+    """The model used all of its steps, or went round in circles, without answering."""
 
 
 def build(config: RunnableConfig | None = None) -> CompiledStateGraph[State]:
@@ -32,6 +34,8 @@ def build(config: RunnableConfig | None = None) -> CompiledStateGraph[State]:
         taken = _steps_taken(state["messages"])
         if taken >= settings.options.max_steps:
             raise OutOfSteps(f"The agent gave no answer in {taken} steps.")
+        if taken >= _MOST_REPEATS and _is_stuck(state["messages"]):
+            raise OutOfSteps(f"The agent made the same failing call {_MOST_REPEATS} times.")
 
         reply = await with_tools(settings.model).ainvoke(_prompt(state["messages"], settings))
         if settings.options.check_query:
@@ -77,6 +81,17 @@ def _prompt(conversation: Sequence[BaseMessage], settings: Settings) -> list[Bas
 def _steps_taken(conversation: Sequence[BaseMessage]) -> int:
     since_question = takewhile(lambda message: message.type != "human", reversed(conversation))
     return sum(message.type == "ai" for message in since_question)
+
+
+def _is_stuck(conversation: Sequence[BaseMessage]) -> bool:
+    if getattr(conversation[-1], "status", None) != "error":
+        return False
+    replies = [message for message in conversation if isinstance(message, AIMessage)]
+    first, *others = (
+        [(call["name"], call["args"]) for call in reply.tool_calls]
+        for reply in replies[-_MOST_REPEATS:]
+    )
+    return bool(first) and all(calls == first for calls in others)
 
 
 def _is_empty(message: BaseMessage) -> bool:

@@ -116,6 +116,13 @@ def test_running_out_of_steps_is_no_answer(ask, reply):
     assert len(model.prompts) == 3
 
 
+def test_repeating_a_failing_call_ends_early(ask):
+    model = ScriptedModel(lambda _: query("SELECT nope"))
+    with pytest.raises(OutOfSteps, match="same failing call"):
+        ask(build(), model)
+    assert len(model.prompts) == 3
+
+
 def test_a_follow_up_has_its_own_query_and_steps(ask):
     graph = build().copy({"checkpointer": InMemorySaver()})
     model = ScriptedModel([query(COUNT), "Three.", "You are welcome."])
