@@ -8,6 +8,8 @@ databases:
 
 cases: [datasets/library/cases.yaml]
 
+limits: {case_seconds: 300} # A local model on a few cores is slow.
+
 versions:
   current:
     graph: agent.graph:build

@@ -32,3 +32,12 @@ def provider():
     stand_in = Provider(right_sql)
     with serving(stand_in) as stand_in.url:
         yield stand_in
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI has everything that the tests need, so there a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("FORBID_SKIPS"):
+        report.outcome = "failed"
+    return report
