@@ -14,10 +14,11 @@ from sql_agent_pipeline.wording import count_of
 
 Verdict = Literal["pass", "block", "inconclusive"]
 
-# The three ways to block share a false-alarm rate of 1% a run.
-CASES_LEVEL = 0.006  # Split evenly over the cases compared.
-SHIFT_LEVEL = 0.003
-DRIFT_LEVEL = 0.001
+# The three ways to block aim at 0.5% false alarms a run, half of the 1% that we promise: a blocked
+# night is not accepted, so the chance that caused it can block the next night too.
+CASES_LEVEL = 0.003  # Split evenly over the cases compared.
+SHIFT_LEVEL = 0.0018
+DRIFT_LEVEL = 0.0002
 # These only put a name on a case, and cannot change the verdict.
 NAMING_LEVEL = 0.001
 BROAD_GAIN_LEVEL = 0.051  # Three passes against three failures.

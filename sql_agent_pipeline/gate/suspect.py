@@ -13,6 +13,8 @@ from sql_agent_pipeline.gate.statistics import Tally, chance_of_at_most, drop_p_
 Standing = Literal["open", "confirmed", "flaky", "suspected"]
 
 _SURPRISING = 0.1  # A failure that is likelier than this, by the case's record, is not pursued.
+_SURPRISING_RUN = 0.02  # Stricter, since every flaky case has runs, of failures and of passes.
+_FEWEST_PASSES_BEFORE_A_RUN = 6
 _MOST_IN_A_ROW = 300  # A record that this many straight failures cannot contradict is too thin.
 _TRIES_ON_A_THIN_RECORD = 5
 _HORIZON = 80  # A case that still passes at times is pursued for this many samples at most,
@@ -85,10 +87,10 @@ def _contradicted(accepted: list[bool], fresh: list[bool]) -> Tally | None:
     # A flaky case that broke shows as a run of accepted failures; set that run against the rest.
     run = accepted[::-1].index(True) if failures == len(fresh) else 0
     record = Tally.of(accepted[: len(accepted) - run])
-    if run and record.passes < 3:
+    if run and record.passes < _FEWEST_PASSES_BEFORE_A_RUN:
         return None
     chance = comb(len(fresh), failures) * (1 - record.rate) ** (run + failures)
-    return record if chance <= _SURPRISING else None
+    return record if chance <= (_SURPRISING_RUN if run else _SURPRISING) else None
 
 
 @cache
