@@ -266,6 +266,13 @@ class ScheduleConfig(Section):
     cron: str = "0 2 * * *"
     timezone: str = "UTC"
 
+    @field_validator("cron")
+    @classmethod
+    def _has_five_fields(cls, cron: str) -> str:
+        if len(cron.split()) != 5 and not cron.startswith("@"):
+            raise ValueError('expected five fields, as in "0 2 * * *"')
+        return cron
+
     @field_validator("timezone")
     @classmethod
     def _is_known(cls, name: str) -> str:
@@ -287,8 +294,7 @@ class NotifyConfig(Section):
     """Where to tell of blocks, failures and recoveries."""
 
     webhook: WebAddress
-    format: Literal["slack", "json"] | None = None
-    """Default: slack for Slack's own addresses, else json."""
+    """Gets JSON with a `text` that Slack shows, and plain fields beside it."""
 
 
 def _databases(value: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from sql_agent_pipeline.cli import accept, ask, demo, history, init, run, ui
+from sql_agent_pipeline.cli import accept, ask, bisect, demo, history, init, rescore, run, ui
 from sql_agent_pipeline.cli.common import config_option, exit_status_of, report_error
 
 _INTERRUPTED = 130
@@ -45,9 +45,11 @@ def main() -> None:
 for module in (
     accept,
     ask,
+    bisect,
     demo,
     history,
     init,
+    rescore,
     run,
     ui,
 ):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from sql_agent_pipeline.errors import BadInput, PipelineError
+from sql_agent_pipeline.errors import BadInput, PipelineError, ProviderError
 from sql_agent_pipeline.wording import printable
 
 if TYPE_CHECKING:
@@ -64,6 +64,8 @@ def report_error(error: Exception) -> None:
 
 
 def exit_status_of(error: Exception) -> int:
+    if isinstance(error, ProviderError):
+        return VERDICT_STATUS["inconclusive"]
     return _BAD_INPUT if isinstance(error, BadInput) else _FAILURE
 
 

@@ -17,15 +17,20 @@ _SECONDS_BETWEEN_COUNTS = 2
 _MARKS = {True: Text("pass ", "green"), False: Text("fail ", "red"), None: Text("error", "yellow")}
 
 
-class TerminalWatcher(Watcher):
+class NoteWatcher(Watcher):
     def __init__(self) -> None:
         self._console = console(stderr=True)
-        self._lock = threading.Lock()
-        self._planned = self._done = self._passed = self._reasks = 0
-        self._last_count = 0.0
 
     def note(self, text: str) -> None:
         self._console.print(printable(text))
+
+
+class TerminalWatcher(NoteWatcher):
+    def __init__(self) -> None:
+        super().__init__()
+        self._lock = threading.Lock()
+        self._planned = self._done = self._passed = self._reasks = 0
+        self._last_count = 0.0
 
     def asking(self, version: str, purpose: Purpose, samples: int) -> None:
         if purpose == "measure":

@@ -34,6 +34,8 @@ class Fixture(BaseModel):
     row_counts: dict[str, int]
     file: str
     """The copy's path from the state folder."""
+    is_live: bool = False
+    """Whether it is a server's database, read in place, whose rows may move."""
 
 
 def prepare_fixture(project: Project, name: str) -> Fixture:

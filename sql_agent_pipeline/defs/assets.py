@@ -14,6 +14,7 @@ from sql_agent_pipeline.evaluation.workbench import Workbench
 from sql_agent_pipeline.hashing import hash_of
 from sql_agent_pipeline.history import mirror
 from sql_agent_pipeline.report import write_reports
+from sql_agent_pipeline.report.notices import tell_of_verdict
 
 versions = dg.DynamicPartitionsDefinition(name="version")
 
@@ -119,6 +120,8 @@ def regression_report(
     judgement = _run(context, workbench, request).judgement(score_history)
     folder = workbench.store.get(score_history).report_folder
     report = write_reports(workbench.project, workbench.store, judgement, folder)
+    if problem := tell_of_verdict(workbench.project, judgement, report.html):
+        workbench.watcher.note(problem)
     result = judgement.result
     content = hash_of(score_history, result.model_dump())
     check = dg.AssetCheckResult(

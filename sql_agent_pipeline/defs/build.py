@@ -8,6 +8,7 @@ from dagster_duckdb import DuckDBResource
 from sql_agent_pipeline.defs.assets import ASSETS
 from sql_agent_pipeline.defs.job import evaluate
 from sql_agent_pipeline.defs.resources import PinIOManager, RequestOptions, workbench_resource
+from sql_agent_pipeline.defs.triggers import nightly_schedule, sensors
 from sql_agent_pipeline.history import mirror
 from sql_agent_pipeline.project import STATE_FOLDER, find_config
 
@@ -19,6 +20,8 @@ def build_definitions(config: str | Path | None = None) -> dg.Definitions:
     return dg.Definitions(
         assets=ASSETS,
         jobs=[evaluate],
+        schedules=[nightly_schedule(config_path)],
+        sensors=sensors(config_path),
         resources={
             "workbench": workbench_resource(config_path),
             "request": RequestOptions(),

@@ -8,7 +8,6 @@ from sql_agent_pipeline.defs.assets import ASSETS
 from sql_agent_pipeline.defs.resources import TAG_PREFIX
 from sql_agent_pipeline.history.records import Request
 
-VERSION_TAG = f"{TAG_PREFIX}version"
 TRIGGER_TAG = f"{TAG_PREFIX}trigger"
 
 evaluate = dg.define_asset_job(
@@ -25,5 +24,5 @@ def run_config(request: Request) -> dict[str, Any]:
     return {"resources": {"request": {"config": options}}}
 
 
-def run_tags(version: str, request: Request) -> dict[str, str]:
-    return {VERSION_TAG: version, TRIGGER_TAG: request.trigger}
+def run_tags(request: Request) -> dict[str, str]:
+    return {TRIGGER_TAG: request.trigger}

@@ -7,6 +7,7 @@ from pathlib import Path
 import dagster as dg
 from pydantic import Field
 
+from sql_agent_pipeline.defs.liveness import process_tag
 from sql_agent_pipeline.defs.logging import LogWatcher
 from sql_agent_pipeline.errors import BadInput
 from sql_agent_pipeline.evaluation.workbench import Workbench
@@ -39,7 +40,8 @@ class RequestOptions(dg.ConfigurableResource):  # type: ignore[type-arg]
 def workbench_resource(config_path: Path) -> dg.ResourceDefinition:
     @dg.resource(description="The project as it is when the run starts, and its agents.")
     def workbench(context: dg.InitResourceContext) -> Iterator[Workbench]:
-        assert context.log
+        assert context.log and context.instance and context.run
+        context.instance.add_run_tags(context.run.run_id, process_tag())
         with closing(Workbench(Project.load(config_path), LogWatcher(context.log))) as bench:
             yield bench
 

@@ -50,6 +50,11 @@ def hold(evaluation: StoredEvaluation, locks: ExitStack, seconds: float = 0) -> 
     return True
 
 
+def is_alive(evaluation: StoredEvaluation) -> bool:
+    with ExitStack() as locks:
+        return not hold(evaluation, locks)
+
+
 def _is_same_work(earlier: Manifest, wanted: Manifest) -> bool:
     def work(manifest: Manifest) -> tuple[object, ...]:
         flags = manifest.request.model_dump(exclude={"trigger", "fresh"})

@@ -1,5 +1,7 @@
 """Versions as they were at a commit."""
 
+import shutil
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +14,8 @@ from sql_agent_pipeline.history.store import Store
 from sql_agent_pipeline.integrations.git import Repository
 from sql_agent_pipeline.project import Project
 from sql_agent_pipeline.targets.version import Version
+
+_SECONDS_A_CHECKOUT_IS_KEPT = 2 * 24 * 3600
 
 
 def load_version(project: Project, name: str, commit: str | None = None) -> Version:
@@ -78,7 +82,9 @@ def _checkout(project: Project, commit: str) -> tuple[Path, dict[str, VersionCon
     root = folder / project.root.relative_to(repository.top)
     with Store.open(project.state).locked("checkouts"):
         if not folder.exists():
+            _remove_unused(folder.parent)
             repository.export(commit, folder)
+        folder.touch()
         if not (config_path := root / project.config_path.name).exists():
             raise BadInput(f"Commit {commit[:10]} has no {config_path.name}.")
         _link_todays_files(project, root)
@@ -86,6 +92,13 @@ def _checkout(project: Project, commit: str) -> tuple[Path, dict[str, VersionCon
         return root, read_config(config_path, project.environ).versions
     except BadInput as error:
         raise BadInput(f"At commit {commit[:10]}: {error}") from None
+
+
+def _remove_unused(checkouts: Path) -> None:
+    for folder in checkouts.glob("*"):
+        if time.time() - folder.stat().st_mtime > _SECONDS_A_CHECKOUT_IS_KEPT:
+            # Renamed first, so that a crash cannot leave half a checkout under a commit's name.
+            shutil.rmtree(folder.rename(folder.with_name(f"removing-{folder.name}")))
 
 
 def _link_todays_files(project: Project, root: Path) -> None:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from sql_agent_pipeline.cases import CRITICAL
 from sql_agent_pipeline.evaluation.like_with_like import Restated
+from sql_agent_pipeline.evaluation.scoring import evaluators_hash
 from sql_agent_pipeline.gate import CaseSamples, Change, Decision, decide
 from sql_agent_pipeline.gate.evidence import EARLIEST_KEPT
 from sql_agent_pipeline.history.records import (
@@ -105,6 +106,7 @@ def judge(
         ),
         pass_rate=sum(scored) / len(scored) if scored else None,
         evaluators=project.redact([e.model_dump(mode="json") for e in project.config.evaluators]),
+        evaluators_hash=evaluators_hash(project),
         agent_calls=sum(sample.was_asked for sample in samples),
         reasks=sum(sample.purpose == "confirm" for sample in samples),
         input_tokens=_total(output.input_tokens for output in outputs),

@@ -7,13 +7,25 @@ from dataclasses import replace
 from sql_agent_pipeline.cases import Case
 from sql_agent_pipeline.databases import open_database
 from sql_agent_pipeline.evaluators import Scorer
-from sql_agent_pipeline.hashing import hash_of
+from sql_agent_pipeline.hashing import hash_file, hash_of
 from sql_agent_pipeline.history.records import Conditions, Dataset
 from sql_agent_pipeline.output import Output
 from sql_agent_pipeline.project import Project
 from sql_agent_pipeline.score import Score
+from sql_agent_pipeline.targets.entry_points import EntryPoint
 
 _EXPECTATIONS = {"gold_sql", "answer", "refuse", "ordered", "tolerance", "tools"}
+
+
+def evaluators_hash(project: Project) -> str:
+    """Changes when stored outputs might score differently: settings, or a user's evaluator."""
+    own = [use.kind for use in project.config.evaluators if ":" in use.kind]
+    packages = filter(None, (EntryPoint.parse(kind, project.root).package for kind in own))
+    sources = [file for path in packages for file in (path, *sorted(path.rglob("*.py")))]
+    return hash_of(
+        project.config.model_dump(include={"evaluators", "judge", "tools", "gold_dialect"}),
+        [hash_file(file) for file in sources if file.is_file()],
+    )
 
 
 class Scoring:

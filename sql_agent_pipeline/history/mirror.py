@@ -24,6 +24,7 @@ CONNECTION_CONFIG = {
     "custom_user_agent": "sql-agent-pipeline",
     "autoinstall_known_extensions": "false",
 }
+_BEHIND = "history.behind"
 _SECONDS_TO_AWAIT_OUR_OWN = 10
 _HELD = ("Could not set lock", "different configuration", "Unique file handle conflict")
 _DISK_TROUBLE = ("No space left", "File too large", "Permission denied", "Read-only", "quota")
@@ -37,12 +38,21 @@ def updated(store: Store) -> Iterator[DuckDBPyConnection | None]:
         with suppress(Timeout):
             stack.enter_context(store.lock("history").acquire(_SECONDS_TO_AWAIT_OUR_OWN))
             connection = _open_current(store.folder / FILE_NAME, store)
+        with suppress(OSError):
+            behind = store.folder / _BEHIND
+            behind.unlink() if connection else behind.touch()
         yield stack.enter_context(connection) if connection else None
 
 
 def update(store: Store) -> None:
     with updated(store):
         pass
+
+
+def catch_up(store: Store) -> None:
+    """Update it only if a run had to skip that, so as not to keep taking it from SQL clients."""
+    if (store.folder / _BEHIND).exists():
+        update(store)
 
 
 def query(store: Store, sql: str, read: Callable[[DuckDBPyConnection], T]) -> T:

@@ -162,6 +162,7 @@ class Result(BaseModel, frozen=True):
     pass_rate: float | None
     """Passed over scored, among the planned samples."""
     evaluators: list[dict[str, Any]]
+    evaluators_hash: str
     agent_calls: int
     reasks: int
     input_tokens: int | None

@@ -64,7 +64,7 @@ class Repository:
             return []
 
     def describe(self, commit: str) -> str:
-        return self._git("log", "-1", "--format=%h %s (%an, %as)", commit)
+        return self._git("log", "-1", "--format=%H %s (%an, %as)", commit)
 
     def fetch(self, branch: str) -> None:
         """Update a branch that is written as REMOTE/NAME. A local branch needs nothing."""

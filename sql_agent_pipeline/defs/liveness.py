@@ -1,0 +1,29 @@
+"""Notices runs whose process was killed."""
+
+import os
+import socket
+
+import dagster as dg
+
+_PROCESS_TAG = "sql-agent-pipeline/process"
+
+
+def process_tag() -> dict[str, str]:
+    return {_PROCESS_TAG: f"{socket.gethostname()}:{os.getpid()}"}
+
+
+def fail_dead_runs(instance: dg.DagsterInstance) -> None:
+    """A killed run would show as running for ever, and hold back its version's next one."""
+    unfinished = [dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.NOT_STARTED]
+    for run in instance.get_runs(dg.RunsFilter(statuses=unfinished)):
+        host, _, pid = run.tags.get(_PROCESS_TAG, "").rpartition(":")
+        if host == socket.gethostname() and not _is_alive(int(pid)):
+            instance.report_run_failed(run, "Its process was killed.")
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True

@@ -1,0 +1,119 @@
+"""The schedule and the sensors. All are on from the start."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import dagster as dg
+from pydantic import BaseModel
+
+from sql_agent_pipeline.config import ScheduleConfig
+from sql_agent_pipeline.defs.instance import add_partitions
+from sql_agent_pipeline.defs.job import evaluate, run_config, run_tags
+from sql_agent_pipeline.defs.liveness import fail_dead_runs
+from sql_agent_pipeline.errors import BadInput, PipelineError
+from sql_agent_pipeline.history import mirror
+from sql_agent_pipeline.history.store import Store
+from sql_agent_pipeline.project import Project
+from sql_agent_pipeline.report.notices import tell_of_failure
+from sql_agent_pipeline.triggers.changes import ChangeWatch
+from sql_agent_pipeline.triggers.commits import CommitWatch
+from sql_agent_pipeline.triggers.nightly import plan_night
+from sql_agent_pipeline.triggers.plan import Plan
+
+_SECONDS_BETWEEN_LOOKS = 10
+_RUNNING = dg.DefaultSensorStatus.RUNNING
+
+Context = dg.ScheduleEvaluationContext | dg.SensorEvaluationContext
+
+
+class _Cursor(BaseModel):
+    changes: ChangeWatch = ChangeWatch()
+    commits: CommitWatch = CommitWatch()
+
+
+def nightly_schedule(config_path: Path) -> dg.ScheduleDefinition:
+    def launch(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
+        return _tick(context, config_path, plan_night)
+
+    try:
+        when = Project.load(config_path).config.schedule
+    except BadInput:  # The sensors show what is wrong, so the definitions must still load.
+        when = ScheduleConfig()
+    try:
+        return dg.ScheduleDefinition(
+            name="nightly",
+            description="Samples every version afresh: providers change models without notice.",
+            job=evaluate,
+            cron_schedule=when.cron,
+            execution_timezone=when.timezone,
+            execution_fn=launch,
+            default_status=dg.DefaultScheduleStatus.RUNNING,
+        )
+    except dg.DagsterInvalidDefinitionError:
+        raise BadInput(f'{config_path.name}: schedule.cron: "{when.cron}" is not valid.') from None
+
+
+def sensors(config_path: Path) -> list[dg.SensorDefinition]:
+    sensor = dg.sensor(
+        job=evaluate, minimum_interval_seconds=_SECONDS_BETWEEN_LOOKS, default_status=_RUNNING
+    )
+
+    def watch(
+        context: dg.SensorEvaluationContext, look: Callable[[_Cursor, Project], Plan]
+    ) -> list[dg.RunRequest] | dg.SkipReason:
+        # The cursor alone prevents repeats. A run key made of content would also skip a revert.
+        cursor = _Cursor.model_validate_json(context.cursor or "{}")
+        outcome = _tick(context, config_path, lambda project: look(cursor, project))
+        context.update_cursor(cursor.model_dump_json())
+        return outcome
+
+    @sensor
+    def on_change(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
+        """Reruns what an edit to a version, a case, a database or an evaluator affects."""
+        fail_dead_runs(context.instance)
+        return watch(context, _look_for_changes)
+
+    @sensor
+    def on_commit(context: dg.SensorEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
+        """Evaluates each new head of the configured git branches that changes a version."""
+        return watch(context, lambda cursor, project: cursor.commits.look(project))
+
+    @dg.run_failure_sensor(monitored_jobs=[evaluate], default_status=_RUNNING)
+    def on_failure(context: dg.RunFailureSensorContext) -> None:
+        """Tells the webhook of a run that failed."""
+        failures = (event.step_failure_data.error for event in context.get_step_failure_events())
+        causes = [(error.cause or error).message for error in failures if error]
+        cause = next(iter(causes), context.failure_event.message or "")
+        project = Project.load(config_path)
+        if problem := tell_of_failure(project, context.partition_key or "", cause):
+            context.log.warning(problem)
+
+    return [on_change, on_commit, on_failure]
+
+
+def _look_for_changes(cursor: _Cursor, project: Project) -> Plan:
+    mirror.catch_up(Store.open(project.state))
+    return cursor.changes.look(project)
+
+
+def _tick(
+    context: Context, config_path: Path, make_plan: Callable[[Project], Plan]
+) -> list[dg.RunRequest] | dg.SkipReason:
+    try:
+        project = Project.load(config_path)
+    except BadInput as error:
+        return dg.SkipReason(str(error))
+    add_partitions(context.instance, list(project.config.versions))
+    try:
+        plan = make_plan(project)
+    except PipelineError as error:
+        plan = Plan(notes=[str(error)])
+    notes = project.redact(" ".join(plan.notes))
+    if not plan.runs:
+        return dg.SkipReason(notes or "Nothing has changed.")
+    if notes:
+        context.log.warning(notes)
+    return [
+        dg.RunRequest(partition_key=name, run_config=run_config(request), tags=run_tags(request))
+        for name, request in plan.runs
+    ]

@@ -1,0 +1,21 @@
+"""Samples every version afresh, since providers change models without notice."""
+
+from sql_agent_pipeline.history.records import Request
+from sql_agent_pipeline.integrations.git import GitError, Repository
+from sql_agent_pipeline.project import Project
+from sql_agent_pipeline.triggers.plan import Plan
+
+
+def plan_night(project: Project) -> Plan:
+    plan, head = Plan(), None
+    if project.config.git:
+        repository, main = Repository.required_at(project.root), project.config.git.branches[0]
+        try:
+            repository.fetch(main)
+        except GitError as error:
+            plan.notes.append(f"{main} is evaluated as it was last fetched. {error}")
+        head = repository.commit(main)
+    for name, version in project.config.versions.items():
+        commit = None if version.http else head
+        plan.runs.append((name, Request(trigger="schedule", fresh=True, commit=commit)))
+    return plan
