@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from sql_agent_pipeline.cases import Case
 from sql_agent_pipeline.databases import open_database
+from sql_agent_pipeline.entry_points import EntryPoint
 from sql_agent_pipeline.evaluators import Scorer
 from sql_agent_pipeline.hashing import hash_file, hash_of
 from sql_agent_pipeline.history.records import Conditions, Dataset
 from sql_agent_pipeline.output import Output
 from sql_agent_pipeline.project import Project
 from sql_agent_pipeline.score import Score
-from sql_agent_pipeline.targets.entry_points import EntryPoint
 
 _EXPECTATIONS = {"gold_sql", "answer", "refuse", "ordered", "tolerance", "tools"}
 

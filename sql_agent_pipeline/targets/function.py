@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
+from sql_agent_pipeline.entry_points import EntryPoint
 from sql_agent_pipeline.errors import BadInput
-from sql_agent_pipeline.targets.entry_points import EntryPoint
 from sql_agent_pipeline.targets.question import Question
 
 _REPLY_KEYS = ("answer", "sql", "messages", "usage")

@@ -6,13 +6,13 @@ import time
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from sql_agent_pipeline.entry_points import describe_error
 from sql_agent_pipeline.errors import ProviderError
 from sql_agent_pipeline.models.endpoint import ExcusedTime, RetriesExhausted, excused_time
 from sql_agent_pipeline.models.throttle import Throttle, Ticket
 from sql_agent_pipeline.models.trouble import provider_trouble
 from sql_agent_pipeline.output import Output
 from sql_agent_pipeline.project import Project
-from sql_agent_pipeline.targets.entry_points import describe_error
 from sql_agent_pipeline.targets.messages import output_from
 from sql_agent_pipeline.targets.question import Question, Target
 from sql_agent_pipeline.targets.threads import ThreadPerCall

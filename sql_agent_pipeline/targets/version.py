@@ -11,9 +11,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from sql_agent_pipeline.config import ModelConfig, VersionConfig
+from sql_agent_pipeline.entry_points import EntryPoint
 from sql_agent_pipeline.errors import BadInput
 from sql_agent_pipeline.hashing import hash_file, hash_of
-from sql_agent_pipeline.targets.entry_points import EntryPoint
 
 # Inside a package only these count, so that logs and caches which an agent writes there do not.
 _SOURCE_SUFFIXES = {
