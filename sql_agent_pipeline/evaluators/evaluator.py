@@ -10,6 +10,7 @@ from pydantic import ConfigDict
 from sql_agent_pipeline.cases.case import Case
 from sql_agent_pipeline.config import ToolNames
 from sql_agent_pipeline.databases import Database
+from sql_agent_pipeline.evaluators.judges.judge import Judge
 from sql_agent_pipeline.evaluators.queries import Queries
 from sql_agent_pipeline.output import Output
 from sql_agent_pipeline.score import Status
@@ -23,6 +24,11 @@ class Sample:
     prompts: Mapping[str, str]
     tools: ToolNames
     queries: Queries
+    judge: Judge | None = None
+
+    @property
+    def answer(self) -> str:
+        return (self.output.answer or "").strip()
 
     @property
     def sql(self) -> str | None:
@@ -43,6 +49,14 @@ class Finding:
         return cls("pass" if passed else "fail", float(passed), reason)
 
     @classmethod
+    def graded(cls, value: float, pass_at: float, reason: str) -> Self:
+        return cls("pass" if value >= pass_at else "fail", value, reason)
+
+    @classmethod
+    def skipped(cls, reason: str) -> Self:
+        return cls("skipped", None, reason)
+
+    @classmethod
     def error(cls, reason: str) -> Self:
         return cls("error", None, reason)
 
@@ -56,7 +70,8 @@ class Evaluator(ABC):
     reads_prose: ClassVar[bool] = False
     """Whether it judges words that depend on the rows, and so go stale when the rows change."""
     is_slow: ClassVar[bool] = False
-    """Whether it awaits a model."""
+    """Whether it may await a model."""
+    needs_judge: ClassVar[bool] = False
 
     def reason_to_skip(self, case: Case, database: Database | None) -> str | None:
         """Why this evaluator does not apply, if it does not. Runs no query."""
@@ -64,3 +79,10 @@ class Evaluator(ABC):
 
     @abstractmethod
     def evaluate(self, sample: Sample) -> Finding: ...
+
+
+def lacks_gold(case: Case) -> str | None:
+    """The reason to skip a case that has no query to compare with."""
+    if case.refuse:
+        return "The case expects a refusal."
+    return None if case.gold_sql else "The case has no gold_sql."

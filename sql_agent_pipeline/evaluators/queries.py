@@ -32,16 +32,16 @@ class Queries:
         """Every result that the gold query could rightly have given."""
         return self._expected.get(
             (case.database, case.today, sql, case.ordered),
-            lambda: expect(self._database(case), sql, self.gold(case, sql), case.ordered),
+            lambda: expect(self.database(case), sql, self.gold(case, sql), case.ordered),
         )
 
-    def _database(self, case: Case) -> Database:
+    def database(self, case: Case) -> Database:
         return self._databases[case.database].on(case.today)
 
     def _run(self, memo: Memo[Rows | QueryError], case: Case, sql: str) -> Rows:
         def attempt() -> Rows | QueryError:
             try:
-                return self._database(case).query(sql)
+                return self.database(case).query(sql)
             except QueryError as error:
                 return QueryError(str(error), error.kind)  # A traceback would keep frames alive.
 
