@@ -6,7 +6,19 @@ from typing import Any
 
 import click
 
-from sql_agent_pipeline.cli import accept, ask, bisect, demo, history, init, rescore, run, ui
+from sql_agent_pipeline.cli import (
+    accept,
+    ask,
+    bisect,
+    demo,
+    history,
+    init,
+    prune,
+    rescore,
+    run,
+    ui,
+    worker,
+)
 from sql_agent_pipeline.cli.common import config_option, exit_status_of, report_error
 
 _INTERRUPTED = 130
@@ -49,8 +61,10 @@ for module in (
     demo,
     history,
     init,
+    prune,
     rescore,
     run,
     ui,
+    worker,
 ):
     main.add_command(module.command)

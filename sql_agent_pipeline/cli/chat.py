@@ -1,0 +1,21 @@
+import click
+
+from sql_agent_pipeline.cli.common import config_option, load_project
+
+
+@click.command("chat")
+@click.argument("name", metavar="[VERSION]", required=False)
+@click.option("--port", type=click.IntRange(1, 65535), default=8501, show_default=True)
+@config_option
+def command(name: str | None, port: int) -> None:
+    """Talk to a graph version in the browser, and save its answers as cases."""
+    from sql_agent_pipeline.playground import require
+    from sql_agent_pipeline.targets.standalone import graph_version
+
+    require("fastapi", "uvicorn", "streamlit")
+    project = load_project()
+    version = graph_version(project, name)
+
+    from sql_agent_pipeline.playground.hosting import chat
+
+    chat(project, version, port)
