@@ -70,6 +70,8 @@ class DatabaseConfig(Section):
     """An address to fetch the file from, once a case needs it."""
     sha256: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$")] | None = None
     """The hash that the download must have."""
+    engine: Literal["sqlite", "duckdb"] | None = None
+    """The engine that runs a .sql script. Default: sqlite."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -297,6 +299,24 @@ class NotifyConfig(Section):
     """Gets JSON with a `text` that Slack shows, and plain fields beside it."""
 
 
+class ClusterConfig(Section):
+    """Spreads evaluations over workers. The project's folder must be on storage that they share."""
+
+    broker: Annotated[str, Field(pattern=r"^rediss?://")]
+    """A redis:// URL."""
+    storage: Annotated[str, Field(pattern=r"^postgres(ql)?://")]
+    """A postgresql:// URL, for Dagster's own records."""
+
+
+class LangSmithConfig(Section):
+    """What goes to LangSmith. Its address and key come from the environment."""
+
+    publish: bool = False
+    """Upload every evaluation as an experiment. A failure to do so never changes a verdict."""
+    dataset: str | None = None
+    """The dataset that cases from files are uploaded to. Default: sql-agent-pipeline-FOLDER."""
+
+
 def _databases(value: Any) -> Any:
     return {"folder": value} if isinstance(value, str) else value
 
@@ -346,6 +366,8 @@ class Config(Section):
     schedule: ScheduleConfig = ScheduleConfig()
     git: GitConfig | None = None
     notify: NotifyConfig | None = None
+    langsmith: LangSmithConfig = LangSmithConfig()
+    cluster: ClusterConfig | None = None
 
     @model_validator(mode="after")
     def _reference_exists(self) -> Self:
