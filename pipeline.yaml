@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=sql_agent_pipeline/schemas/pipeline.schema.json
 # Every key is described in docs/configuration.md.
 
 databases:

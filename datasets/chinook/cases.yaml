@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../sql_agent_pipeline/schemas/cases.schema.json
 - id: chinook-count-tracks
   database: chinook
   question: How many tracks does the store sell?

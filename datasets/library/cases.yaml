@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../sql_agent_pipeline/schemas/cases.schema.json
 - id: count-books
   database: library
   question: How many books are there?

@@ -11,8 +11,11 @@ class Case(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
     id: str
+    """Names the case in history. Default: made from its database and question."""
     question: str
+    """What the agent is asked."""
     database: str
+    """A database in the config. Optional where there is only one."""
     gold_sql: tuple[str, ...] = ()
     """Queries that answer the question. Matching any one of them is right."""
     answer: str | None = None
@@ -30,6 +33,7 @@ class Case(BaseModel):
     tools: tuple[str, ...] | None = None
     """The tools that the agent should call."""
     tags: tuple[str, ...] = ()
+    """For run --tag and the report. A case tagged critical blocks as long as it fails."""
     place: str = Field(default="", exclude=True)
     """Where the case is written, for messages: "cases.csv, row 14"."""
 

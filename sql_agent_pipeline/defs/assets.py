@@ -8,11 +8,13 @@ import dagster as dg
 from dagster_duckdb import DuckDBResource
 
 from sql_agent_pipeline.defs import metadata
+from sql_agent_pipeline.defs.liveness import is_between_steps
 from sql_agent_pipeline.defs.resources import RequestOptions
 from sql_agent_pipeline.evaluation.run import Run
 from sql_agent_pipeline.evaluation.workbench import Workbench
 from sql_agent_pipeline.hashing import hash_of
 from sql_agent_pipeline.history import mirror
+from sql_agent_pipeline.integrations.langsmith_experiments import publish_after_run
 from sql_agent_pipeline.report import write_reports
 from sql_agent_pipeline.report.notices import tell_of_verdict
 
@@ -48,8 +50,9 @@ def agent_outputs(
     evaluation_dataset: str,
 ) -> Key:
     """One row for each sample: the version's answer to a case, with its SQL and transcript."""
+    is_running = partial(is_between_steps, context.instance, bool(workbench.project.config.cluster))
     sampling = _run(context, workbench, request).ask(
-        workbench.stored_dataset(evaluation_dataset), context.run.run_id
+        workbench.stored_dataset(evaluation_dataset), context.run.run_id, is_running
     )
     samples = [sampling.samples[key] for key in sorted(sampling.samples)]
     content = hash_of([(s.key, s.output.sql, s.output.answer, s.output.error) for s in samples])
@@ -121,6 +124,8 @@ def regression_report(
     folder = workbench.store.get(score_history).report_folder
     report = write_reports(workbench.project, workbench.store, judgement, folder)
     if problem := tell_of_verdict(workbench.project, judgement, report.html):
+        workbench.watcher.note(problem)
+    if problem := publish_after_run(workbench.project, judgement):
         workbench.watcher.note(problem)
     result = judgement.result
     content = hash_of(score_history, result.model_dump())

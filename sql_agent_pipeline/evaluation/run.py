@@ -173,7 +173,8 @@ class Run:
 
     def _source(self, dataset: Dataset, sampling: Sampling | None = None) -> Agent | Predictions:
         if written := self.version.config.predictions:
-            return Predictions.read(self.version.root / written, dataset.by_id, dataset.all_ids)
+            path, tools = self.version.root / written, self.project.config.tools
+            return Predictions.read(path, dataset.by_id, dataset.all_ids, tools)
         self.warm_up()
         assert self._agent
         self._agent.await_ready()

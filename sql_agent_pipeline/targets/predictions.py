@@ -1,14 +1,28 @@
-"""Answers that were made elsewhere, read from a file."""
+"""Answers that were made elsewhere: records with ids, Spider's query a line, or BIRD's JSON."""
 
-import json
-from collections.abc import Collection, Sequence
+import math
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+from sql_agent_pipeline.cases.decoding import decode, read_bytes
+from sql_agent_pipeline.cases.json_files import NUMBERS_AS_NUMBERS, json_values
+from sql_agent_pipeline.cases.places import Place, Problems, Record
+from sql_agent_pipeline.cases.values import is_query
 from sql_agent_pipeline.config import ToolNames
 from sql_agent_pipeline.errors import BadInput
 from sql_agent_pipeline.output import Output
 from sql_agent_pipeline.targets.messages import output_from
+from sql_agent_pipeline.wording import count_of
+
+_ID_KEYS = ("id", "case_id", "question_id")
+_SQL_KEYS = ("sql", "predicted_sql", "pred_sql", "prediction")
+_BIRD_DATABASE = re.compile(r"\s*----- bird -----.*\Z", re.DOTALL)
+_SPIDER_DATABASE = re.compile(r"\t(\w+)\s*\Z")
+_MOST_IDS_LISTED = 20
+_TOOLS = ToolNames()
 
 
 @dataclass(frozen=True)
@@ -16,21 +30,162 @@ class Predictions:
     _outputs: dict[str, Output]
 
     @classmethod
-    def read(cls, path: Path, wanted: Collection[str], all_ids: Sequence[str]) -> "Predictions":
+    def read(
+        cls, path: Path, wanted: Collection[str], all_ids: Sequence[str], tools: ToolNames = _TOOLS
+    ) -> "Predictions":
         """`all_ids` has every case in file order, also those that are not `wanted` now."""
-        outputs = {}
-        for number, line in enumerate(path.read_text("utf-8-sig").split("\n"), start=1):
-            try:
-                if line.strip():
-                    record = json.loads(line)
-                    outputs[str(record["id"])] = replace(
-                        output_from(record, ToolNames()), latency_s=record.get("latency_s")
-                    )
-            except (ValueError, KeyError, TypeError):
-                raise BadInput(f'{path.name}, line {number}: expected {{"id", "sql"}}.') from None
+        name, suffix = path.name, path.suffix.lower()
+        if suffix in (".csv", ".xlsx", ".yaml", ".yml"):
+            raise BadInput(f"{name}: save predictions as .jsonl, .json, or a query a line in .txt.")
+        text = decode(read_bytes(path, name), name)
+        if suffix in (".json", ".jsonl", ".ndjson") or text.lstrip().startswith(("{", "[")):
+            outputs = _from_json(text, name, all_ids, tools)
+        else:
+            outputs = _by_position(_lines(text, len(all_ids)), "line", name, all_ids)
         if missing := [case_id for case_id in wanted if case_id not in outputs]:
-            raise BadInput.listing([f'{path.name}: no prediction for "{key}".' for key in missing])
+            raise BadInput(
+                f"{name}: no prediction for {count_of(len(missing), 'case')}: {_listed(missing)}. "
+                'Where the agent gave no query, write "sql": null.'
+            )
         return cls(outputs)
 
     def output_for(self, case_id: str) -> Output:
         return self._outputs[case_id]
+
+
+def _lines(text: str, cases: int) -> list[str | None]:
+    """An empty line is a case with no query, but for those that pad the end of the file."""
+    lines = text.removesuffix("\n").split("\n") if text else []
+    is_gapless = all(line.strip() for line in text.rstrip().split("\n"))
+    # With a gap above, a blank at the end could as well be an answer, and all between be shifted.
+    while is_gapless and len(lines) > cases and not lines[-1].strip():
+        lines.pop()
+    if all(_SPIDER_DATABASE.search(line) for line in lines if line.strip()):
+        return [_SPIDER_DATABASE.sub("", line) for line in lines]
+    return list(lines)
+
+
+def _from_json(text: str, name: str, all_ids: Sequence[str], tools: ToolNames) -> dict[str, Output]:
+    problems = Problems()
+    records = list(json_values(text, name, problems, NUMBERS_AS_NUMBERS))
+    whole = records[0][1] if len(records) == 1 and not problems else None
+    if isinstance(whole, dict) and not any(_fold(key) in (*_ID_KEYS, "sql") for key in whole):
+        if all(map(_is_sql, whole.values())):
+            return _by_key(whole, name, all_ids)
+        if len(lists := [value for value in whole.values() if isinstance(value, list)]) == 1:
+            (whole,) = lists
+    if isinstance(whole, list):
+        if all(map(_is_sql, whole)):
+            return _by_position(whole, "query", name, all_ids)
+        records = [(Place(name, "item", number), item) for number, item in enumerate(whole, 1)]
+    outputs = dict(_by_id(records, tools, problems))
+    problems.raise_any()
+    return outputs
+
+
+def _by_key(queries: dict[str, Any], name: str, all_ids: Sequence[str]) -> dict[str, Output]:
+    """BIRD's keys count from 0, whatever the questions' ids are. Any other keys are ids."""
+    positions = [str(number) for number in range(len(queries))]
+    is_birds = any(_BIRD_DATABASE.search(sql or "") for sql in queries.values())
+    are_ids = queries.keys() == set(all_ids)
+    if queries.keys() == set(positions) and (not are_ids or is_birds):
+        if are_ids and positions != list(all_ids):
+            raise BadInput(
+                f"{name}: its keys could be the cases' ids or their positions, which differ. "
+                'Sort the cases by id, or write {"id": ..., "sql": ...} a line.'
+            )
+        return _by_position([queries[key] for key in positions], "query", name, all_ids)
+    if is_birds and not are_ids:
+        gaps = [key for key in positions if key not in queries]
+        raise BadInput(f"{name}: BIRD's keys count from 0, and it lacks {_listed(gaps)}.")
+    return {key: _query(sql) for key, sql in queries.items()}
+
+
+def _by_position(
+    queries: Sequence[str | None], unit: str, name: str, all_ids: Sequence[str]
+) -> dict[str, Output]:
+    if len(queries) != len(all_ids):
+        found = count_of(len(queries), unit).replace("querys", "queries")
+        raise BadInput(
+            f"{name}: it has {found} for {count_of(len(all_ids), 'case')}. They are matched by "
+            "position, so there must be one for each case, in the order of the case files."
+        )
+    return dict(zip(all_ids, map(_query, queries), strict=True))
+
+
+def _by_id(
+    records: list[Record], tools: ToolNames, problems: Problems
+) -> Iterator[tuple[str, Output]]:
+    places: dict[str, Place] = {}
+    for place, record in records:
+        try:
+            case_id, output = _prediction(record, tools)
+        except ValueError as error:
+            problems.add(place, f"{error}.")
+            continue
+        if (first := places.setdefault(case_id, place)) is not place:
+            problems.add(place, f'the id "{case_id}" is also at {first.unit} {first.number}.')
+        yield case_id, output
+
+
+def _prediction(record: Any, tools: ToolNames) -> tuple[str, Output]:
+    if not isinstance(record, dict):
+        raise ValueError('expected {"id": ..., "sql": ...}')
+    fields = {_fold(key): value for key, value in record.items()}
+    if len(fields) < len(record):
+        raise ValueError("two keys differ only in letter case or spacing")
+    case_id = next((fields[key] for key in _ID_KEYS if key in fields), None)
+    if type(case_id) not in (str, int, float):
+        raise ValueError('it needs an "id", as text or a number')
+    sql_keys = [key for key in _SQL_KEYS if key in fields]
+    if len(sql_keys) > 1:
+        raise ValueError(f'both "{sql_keys[0]}" and "{sql_keys[1]}" could be the query')
+    if not sql_keys:
+        _check_has_no_query(fields)
+    sql = fields[sql_keys[0]] if sql_keys else None
+    if not _is_sql(sql):
+        raise ValueError("sql: expected text or null")
+    latency = fields.get("latency_s")
+    if latency is not None and not (type(latency) in (int, float) and 0 <= latency < math.inf):
+        raise ValueError("latency_s: expected a number of seconds")
+    if not isinstance(fields.get("usage") or {}, dict):
+        raise ValueError('usage: expected {"input_tokens": ..., "output_tokens": ...}')
+    try:
+        output = output_from(fields | {"sql": _bare(sql)}, tools)
+    except (TypeError, LookupError):
+        raise ValueError("messages: expected a list in LangChain's or OpenAI's form") from None
+    if sql_keys and not _bare(sql):
+        output = replace(output, sql=None)
+    return str(case_id).strip(), replace(output, latency_s=latency)
+
+
+def _check_has_no_query(fields: dict[str, Any]) -> None:
+    """A query under a key that is not read would be scored as the agent's failure."""
+    for key, value in fields.items():
+        if key != "answer" and not key.startswith("gold") and is_query(value):
+            raise ValueError(f'"{key}" holds SQL. Name the predicted query "sql"')
+    if "answer" not in fields and "messages" not in fields:
+        raise ValueError('it has no "sql", "answer" or "messages"')
+
+
+def _query(sql: str | None) -> Output:
+    return output_from({"sql": _bare(sql)}, _TOOLS)
+
+
+def _bare(sql: str | None) -> str | None:
+    return (
+        _BIRD_DATABASE.sub("", sql).strip() if sql and "----- bird" in sql else sql and sql.strip()
+    )
+
+
+def _is_sql(value: Any) -> bool:
+    return value is None or isinstance(value, str)
+
+
+def _fold(key: str) -> str:
+    return key.strip().lower().replace(" ", "_")
+
+
+def _listed(ids: Sequence[str]) -> str:
+    shown = ", ".join(f'"{one}"' for one in ids[:_MOST_IDS_LISTED])
+    return f"{shown}, ..." if len(ids) > _MOST_IDS_LISTED else shown

@@ -1,0 +1,90 @@
+"""Writes out sql-eval's shorthand: alternatives split by `;`, and `{a, b}` for a column choice."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from itertools import combinations, product
+
+from sql_agent_pipeline.sql_text import extract_sql
+from sql_agent_pipeline.wording import one_line
+
+MOST_QUERIES = 256
+
+_OPAQUE = re.compile(
+    r"""(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))
+    | \b[eE]'(?:[^'\\]|\\.)*+' | '[^']*+' | "[^"]*+" | `[^`]*+` | \[[^\[\]'\n]*+\]
+    | (?P<dollars>\$\w*\$).*?(?P=dollars)""",
+    re.DOTALL | re.VERBOSE,
+)
+_STARTS_QUERY = re.compile(r"[\s(]*(select|with|values|from|table)\b", re.IGNORECASE)
+_BRACES = re.compile(r"\{([^{}]*)\}")
+# DuckDB's {'key': value} and ODBC's {d '2026-01-31'} are SQL.
+_NO_CHOICE = re.compile(r"(?<!:):(?!:)|^\s*(fn\s|(d|t|ts)\s+')", re.IGNORECASE)
+_ALIAS = re.compile(r"""\s+as\s+(\w+|"[^"]*"|`[^`]*`)$""", re.IGNORECASE)
+_TOO_MANY = f"it stands for over {MOST_QUERIES} queries, which is the limit"
+
+
+def gold_queries(written: Iterable[str]) -> tuple[str, ...]:
+    queries: dict[str, None] = {}
+    for sql in written:
+        if sql.startswith("```"):
+            sql = extract_sql(sql) or sql
+        for alternative in _alternatives(sql) if ";" in sql else (sql,):
+            for query in _choices(alternative) if "{" in alternative else (alternative,):
+                queries[query] = None
+            if len(queries) > MOST_QUERIES:
+                raise ValueError(_TOO_MANY)
+    return tuple(queries)
+
+
+def _alternatives(sql: str) -> Iterator[str]:
+    masked = _masked(sql)
+    parts = [part for part in re.finditer("[^;]+", masked) if part[0].strip()]
+    for part in parts:
+        query = sql[part.start() : part.end()].strip()
+        if len(parts) > 1 and not _STARTS_QUERY.match(part[0]):
+            raise ValueError(f'";" separates queries, and "{one_line(query, 40)}" is none')
+        yield query
+
+
+def _choices(sql: str) -> Iterator[str]:
+    """A query for each non-empty choice from each pair of braces. `{}` repeats the last choice."""
+    masked = _masked(sql)
+    braces = [found for found in _BRACES.finditer(masked) if not _NO_CHOICE.search(found[1])]
+    groups = {b.start(): _columns(sql, b) for b in braces if b[1].strip()}
+    if not groups and re.search(r"\bby\s*\{\s*\}", masked, re.IGNORECASE):
+        raise ValueError("{} repeats a choice of columns like {a, b}, and there is none")
+    if math.prod(2 ** len(columns) - 1 for columns in groups.values()) > MOST_QUERIES:
+        raise ValueError(_TOO_MANY)
+    for choice in product(*map(_subsets, groups.values())):
+        chosen = dict(zip(groups, choice, strict=True))
+        query, end = "", 0
+        repeated: tuple[str, ...] = ()
+        for found in braces:
+            if columns := chosen.get(found.start()):
+                repeated = tuple(_ALIAS.sub("", column) for column in columns)
+            query += sql[end : found.start()] + (", ".join(columns or repeated) or found[0])
+            end = found.end()
+        yield query + sql[end:]
+
+
+def _columns(sql: str, braces: re.Match[str]) -> list[str]:
+    """What stands between the braces, split at the commas outside parentheses."""
+    columns, depth, start = [], 0, braces.start(1)
+    for position, character in enumerate(f"{braces[1]},", start):
+        depth += (character == "(") - (character == ")")
+        if character == "," and not depth:
+            columns.append(sql[start:position].strip())
+            start = position + 1
+    if depth or not all(columns):
+        raise ValueError(f'"{one_line(sql[braces.start() : braces.end()], 40)}" is no column list')
+    return columns
+
+
+def _subsets(columns: list[str]) -> list[tuple[str, ...]]:
+    return [one for size in range(len(columns)) for one in combinations(columns, size + 1)]
+
+
+def _masked(sql: str) -> str:
+    """The text at the same length, with comments blanked and quoted parts filled in."""
+    return _OPAQUE.sub(lambda found: (" " if found["comment"] else "'") * len(found[0]), sql)

@@ -1,0 +1,164 @@
+"""What other tools and people call the fields of a case."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from sql_agent_pipeline.cases.case import Case
+from sql_agent_pipeline.errors import BadInput, suggest
+
+FIELDS = tuple(name for name in Case.model_fields if name != "place")
+
+# Besides Case's fields there are some that become one of them, by their value: see values.py.
+OTHER_NAMES = {
+    "id": ("question_id", "case_id", "test_id", "instance_id", "qid"),
+    "question": ("user_input",),
+    "database": ("db_id", "db_name", "db", "database_name"),
+    "gold_sql": ("query", "gold", "gold_query", "expected_sql", "reference_sql", "sql_query"),
+    "answer": ("reference_answer", "expected_answer", "gold_answer"),
+    "refuse": ("should_refuse",),
+    "context": ("evidence", "instructions", "hint"),
+    "tools": ("expected_tools",),
+    "tags": ("tag",),
+    "sql": (),
+    "reference": ("expected_output", "ground_truth"),
+    "ontopic": (),
+    "category": ("difficulty", "query_category"),
+    "requires_tools": (),
+    "input": (),
+}
+GROUPS = ("inputs", "outputs", "reference_outputs", "metadata")
+
+_BECOMES = {
+    "sql": "gold_sql",
+    "reference": "answer",
+    "ontopic": "refuse",
+    "category": "tags",
+    "requires_tools": "tools",
+    "input": "question",
+}
+_IN_GROUP = {
+    "input": dict.fromkeys(("query", "text", "prompt", "messages", "input"), "input"),
+    "output": dict.fromkeys(("output", "text", "response", "result", "expected"), "reference"),
+}
+_GROUP_PREFIX = re.compile(r"(?:reference[ _])?(input|output|metadata)s?[._ ]+(?=.)")
+
+
+class Column(NamedTuple):
+    key: str
+    """As the file has it."""
+    kind: str
+    """A key of OTHER_NAMES, or a field."""
+
+
+class Plan(NamedTuple):
+    """How to read the records that have one set of keys."""
+
+    columns: list[Column]
+    unknown: list[str]
+    faults: list[str]
+
+
+def _fold(name: str) -> str:
+    """Without letter case, spacing, punctuation and remarks in brackets."""
+    return re.sub(r"\(.*\)|[\W_]", "", name.casefold().replace("#", "no"))
+
+
+_SPELLINGS = {name: kind for kind, names in OTHER_NAMES.items() for name in (kind, *names)}
+_SPELLINGS |= {name: name for name in FIELDS}
+_KINDS = {_fold(name): kind for name, kind in _SPELLINGS.items()}
+
+
+class FieldNames:
+    def __init__(self, columns: Mapping[str, str], config_name: str):
+        for field in columns:
+            if field not in FIELDS:
+                is_reversed = columns[field] in FIELDS
+                hint = f"Write {columns[field]}: {field}" if is_reversed else suggest(field, FIELDS)
+                raise BadInput(f'{config_name}, columns: a case has no field "{field}". {hint}')
+        self._mapped = {_fold(theirs) or theirs: ours for ours, theirs in columns.items()}
+        self._plans: dict[tuple[str, ...], Plan] = {}
+        self.unused = dict(columns)
+        """The entries of `columns` that no record has had so far."""
+        paths = [key.split(".") for key in columns.values()]
+        self.groups = {*GROUPS, *(".".join(p[:n]) for p in paths for n in range(1, len(p)))}
+        """The keys whose own keys may be fields."""
+
+    def field_of(self, key: str) -> str | None:
+        kind = self._mapped_field(key) or _kind_of(key)
+        return kind and _BECOMES.get(kind, kind)
+
+    def plan(self, keys: tuple[str, ...]) -> Plan:
+        if keys not in self._plans:
+            self._plans[keys] = self._new_plan(keys)
+        return self._plans[keys]
+
+    def _new_plan(self, keys: tuple[str, ...]) -> Plan:
+        mapped = {key: field for key in keys if (field := self._mapped_field(key))}
+        for field in mapped.values():
+            self.unused.pop(field, None)
+        known = {key: kind for key in keys if key not in mapped and (kind := _kind_of(key))}
+        unknown = [key for key in keys if key not in mapped and key not in known]
+        taken = set(mapped.values()) - {"tags"}
+        kinds = mapped | {k: v for k, v in known.items() if _BECOMES.get(v, v) not in taken}
+        if not {"question", "input"} & set(kinds.values()) and len(kinds) > 1:
+            # Spider's "query" is SQL; in a file with no other question, it is the question.
+            kinds |= {key: "input" for key in kinds if _fold(key) == "query"}
+        ids = [key for key, kind in kinds.items() if kind == "id"]
+        if len(ids) > 1:  # An export's own row id gives way to the id that the case was given.
+            kinds = {k: kind for k, kind in kinds.items() if k not in ids or _fold(k) != "id"}
+            kinds.update({} if "id" in kinds.values() else {ids[0]: "id"})
+        faults = [
+            f'unknown field "{key}". Did you mean "{meant}"? If not, start its name with "_".'
+            for key in unknown
+            if (meant := next(self._near(key), None))
+        ]
+        return Plan([Column(*entry) for entry in kinds.items()], unknown, faults)
+
+    def _mapped_field(self, key: str) -> str | None:
+        if not self._mapped:
+            return None
+        return self._mapped.get(_fold(key) or key) or self._mapped.get(_split(key)[1])
+
+    def _near(self, key: str) -> Iterator[str]:
+        """The names of which the key looks like a misspelling."""
+        name = _split(key)[1]
+        for known in () if is_private(key) else (*FIELDS, *self._mapped, *_SPELLINGS):
+            folded = _fold(known)
+            slips = 2 if len(folded) >= 7 and known in FIELDS else 1
+            is_short = len(folded) < 4 or (len(folded) == 4 and known not in FIELDS)
+            # One letter off a short word is often another word, so only a doubled one counts.
+            if re.sub(r"(.)\1", r"\1", name) == folded if is_short else _slips(name, folded, slips):
+                yield known
+
+
+def is_private(key: str) -> bool:
+    return key.rpartition(".")[2].lstrip().startswith("_")
+
+
+def _kind_of(key: str) -> str | None:
+    if is_private(key):
+        return None
+    group, name = _split(key)
+    return _IN_GROUP.get(group, {}).get(name) or _KINDS.get(name)
+
+
+def _split(key: str) -> tuple[str, str]:
+    """LangSmith's "inputs.question" or "input_question" as a group and a folded name."""
+    key = key.strip().casefold()
+    prefix = _GROUP_PREFIX.match(key)
+    return (prefix[1], _fold(key[prefix.end() :])) if prefix else ("", _fold(key))
+
+
+def _slips(typed: str, meant: str, most: int) -> bool:
+    """Whether at most that many letters are added, dropped, changed or swapped."""
+    if abs(len(typed) - len(meant)) > most:
+        return False
+    while typed and meant and typed[0] == meant[0]:
+        typed, meant = typed[1:], meant[1:]
+    if not typed or not meant:
+        return most < 2 or len(typed) < 2  # "question_no" is not "question" misspelt.
+    rests = [(typed[1:], meant), (typed, meant[1:]), (typed[1:], meant[1:])]
+    if typed[:2] == meant[1::-1]:
+        rests.append((typed[2:], meant[2:]))
+    return most > 0 and any(_slips(*rest, most - 1) for rest in rests)

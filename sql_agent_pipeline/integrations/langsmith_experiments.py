@@ -1,0 +1,238 @@
+"""Uploads an evaluation to LangSmith as an experiment.
+
+Every id is derived from what it stands for, so a repeat adds nothing and finishes what is left.
+"""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any
+from uuid import UUID, uuid5
+
+from sql_agent_pipeline.cases import Case, read_cases
+from sql_agent_pipeline.errors import PipelineError
+from sql_agent_pipeline.hashing import hash_of
+from sql_agent_pipeline.history.records import Judgement, Sample
+from sql_agent_pipeline.history.store import Store
+from sql_agent_pipeline.integrations.langsmith_client import connect, within
+from sql_agent_pipeline.project import Project
+from sql_agent_pipeline.score import Score
+
+if TYPE_CHECKING:
+    from langsmith.schemas import Dataset, TracerSession
+
+SECONDS_AFTER_A_RUN = 120.0
+
+_SECONDS_BY_HAND = 3600.0
+_THREADS = 8
+_INPUTS = {"question", "database", "context", "today"}
+_OUTPUTS = {"gold_sql", "answer", "refuse", "ordered", "tolerance", "tools"}
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    url: str | None
+    runs: int
+    was_current: bool
+    """Whether LangSmith had all of it already."""
+
+
+def publish(
+    project: Project, judgement: Judgement, seconds: float = _SECONDS_BY_HAND
+) -> Experiment:
+    upload = _Upload(project, judgement)
+    try:
+        return within(seconds, upload.run)
+    finally:
+        upload.abandoned.set()
+
+
+def publish_after_run(project: Project, judgement: Judgement) -> str | None:
+    """Publish if the config says so. Returns what went wrong, as nothing here may fail a run."""
+    manifest = judgement.manifest
+    if not project.config.langsmith.publish or manifest.request.is_probe:
+        return None
+    try:
+        publish(project, judgement, SECONDS_AFTER_A_RUN)
+    except Exception as error:
+        cause = str(error) if isinstance(error, PipelineError) else f"{type(error).__name__}."
+        return f"Not published: {cause} Try: sql-agent-pipeline publish {manifest.evaluation_id}"
+    return None
+
+
+class _Upload:
+    def __init__(self, project: Project, judgement: Judgement):
+        self._project, self._judgement = project, judgement
+        self._client = connect(project)
+        # Re-asks would bias LangSmith's averages.
+        self._samples = [sample for sample in judgement.samples if sample.purpose == "measure"]
+        self.abandoned = threading.Event()
+
+    def run(self) -> Experiment:
+        from langsmith.utils import LangSmithNotFoundError
+
+        manifest, client = self._judgement.manifest, self._client
+        name = f"{manifest.version}-{manifest.evaluation_id}"
+        digest = hash_of(
+            self._judgement.result.model_dump(), sorted(self._judgement.scores.items())
+        )
+        experiment: TracerSession | None
+        try:
+            experiment = client.read_project(project_name=name)
+        except LangSmithNotFoundError:
+            experiment = None
+        was_begun = experiment is not None
+        if experiment and experiment.metadata.get("published") == digest:
+            return Experiment(name, _address(experiment), len(self._samples), was_current=True)
+
+        dataset_id, examples = self._source_examples() or self._own_examples()
+        if experiment is None:
+            experiment = client.create_project(
+                name, reference_dataset_id=dataset_id, metadata=self._metadata()
+            )
+
+        def send(sample: Sample) -> None:
+            if not self.abandoned.is_set():
+                run_id = self._send_run(experiment, sample, examples[sample.case_id])
+                self._send_scores(experiment, run_id, sample, was_begun)
+
+        with ThreadPoolExecutor(_THREADS) as threads:
+            list(threads.map(send, self._samples))  # The first failure cancels the rest.
+        if not self.abandoned.is_set():
+            metadata = self._metadata() | {"published": digest}
+            ended = None if experiment.end_time else datetime.now(UTC)
+            client.update_project(experiment.id, metadata=metadata, end_time=ended)
+        return Experiment(name, _address(experiment), len(self._samples), was_current=False)
+
+    def _source_examples(self) -> tuple[UUID, dict[str, UUID]] | None:
+        """Cases that all came from one LangSmith dataset are linked to it. It is never changed."""
+        dataset = self._judgement.dataset
+        for source in dataset.sources:
+            found = read_cases(self._project, [source]).example_ids
+            if dataset.by_id.keys() <= found.keys():
+                there = self._client.read_dataset(dataset_name=source.partition(":")[2].strip())
+                return there.id, {case_id: UUID(example) for case_id, example in found.items()}
+        return None
+
+    def _own_examples(self) -> tuple[UUID, dict[str, UUID]]:
+        client, cases = self._client, self._judgement.dataset.cases
+        with Store.open(self._project.state).locked("langsmith"):  # Versions run side by side.
+            dataset = self._own_dataset()
+            ids = {case.id: uuid5(dataset.id, case.id) for case in cases}
+            there = {example.id: example for example in client.list_examples(dataset.id)}
+            new, changed = [], []
+            for case in cases:
+                example, known = _example(ids[case.id], case), there.get(ids[case.id])
+                if known is None:
+                    example["reference_outputs"] = example.pop("outputs")
+                    new.append(example)
+                elif (known.metadata or {}).get("digest") != example["metadata"]["digest"]:
+                    changed.append(example)
+            if new:
+                client.create_examples(dataset_id=dataset.id, examples=new)
+            if changed:
+                client.update_examples(dataset_id=dataset.id, updates=changed)
+        return dataset.id, ids
+
+    def _own_dataset(self) -> "Dataset":
+        from langsmith.utils import LangSmithNotFoundError
+
+        project = self._project
+        name = project.config.langsmith.dataset or f"sql-agent-pipeline-{project.root.name}"
+        try:
+            return self._client.read_dataset(dataset_name=name)
+        except LangSmithNotFoundError:
+            return self._client.create_dataset(name, description="Published by sql-agent-pipeline.")
+
+    def _metadata(self) -> dict[str, Any]:
+        manifest, result = self._judgement.manifest, self._judgement.result
+        about = {"evaluation_id", "version", "started_at", "git_commit", "model"}
+        return (
+            manifest.model_dump(mode="json", include=about)
+            | result.model_dump(include={"verdict", "pass_rate", "baseline_id", "changed"})
+            | {"regressed": result.ids("regressed"), "fixed": result.ids("fixed")}
+        )
+
+    def _send_run(self, experiment: "TracerSession", sample: Sample, example_id: UUID) -> UUID:
+        case, output = self._judgement.dataset.by_id[sample.case_id], sample.output
+        run_id = uuid5(experiment.id, hash_of(sample.key))
+        start = experiment.start_time.replace(tzinfo=experiment.start_time.tzinfo or UTC)
+        metadata = {
+            "case_id": case.id,
+            "sample": sample.number,
+            "change": self._judgement.result.changes.get(case.id),
+            "input_tokens": output.input_tokens,
+            "output_tokens": output.output_tokens,
+            "cost_usd": output.cost_usd,
+        }
+        outputs = {"answer": output.answer, "sql": output.sql, "messages": output.messages}
+        self._client.create_run(  # The SDK passes over a run that is there already.
+            self._judgement.manifest.version,
+            case.model_dump(mode="json", include=_INPUTS, exclude_none=True),
+            "chain",
+            id=run_id,
+            trace_id=run_id,
+            dotted_order=f"{start:%Y%m%dT%H%M%S%fZ}{run_id}",
+            session_id=experiment.id,
+            reference_example_id=example_id,
+            outputs=self._project.redact(outputs),
+            error=self._project.redact(output.error),
+            start_time=start,
+            end_time=start + timedelta(seconds=output.latency_s or 0),
+            tags=list(case.tags),
+            extra={"metadata": metadata},
+        )
+        return run_id
+
+    def _send_scores(
+        self, experiment: "TracerSession", run_id: UUID, sample: Sample, was_begun: bool
+    ) -> None:
+        client = self._client
+        there = {one.id: one for one in client.list_feedback(run_ids=[run_id])} if was_begun else {}
+        for score in self._judgement.scores.get(sample.key, ()):
+            if score.status == "skipped":
+                continue
+            feedback_id, feedback = uuid5(run_id, score.evaluator), self._feedback(score)
+            known = there.pop(feedback_id, None)
+            if known and all(getattr(known, key) == value for key, value in feedback.items()):
+                continue
+            if known:
+                client.update_feedback(feedback_id, **feedback)
+            else:
+                client.create_feedback(
+                    run_id,
+                    score.evaluator,
+                    feedback_id=feedback_id,
+                    trace_id=run_id,
+                    session_id=experiment.id,
+                    error=score.status == "error",
+                    stop_after_attempt=3,  # A new run takes a moment to be found.
+                    **feedback,
+                )
+        for left in there.values():  # Of an evaluator that a rescore dropped, and not a person's.
+            if left.id == uuid5(run_id, left.key):
+                client.delete_feedback(left.id)
+
+    def _feedback(self, score: Score) -> dict[str, Any]:
+        value = None if score.value is None else round(score.value, 4)  # As the SDK would.
+        return {"score": value, "comment": self._project.redact(f"{score.status}: {score.reason}")}
+
+
+def _example(example_id: UUID, case: Case) -> dict[str, Any]:
+    digest = hash_of(case.model_dump(mode="json"))
+    return {
+        "id": example_id,
+        "inputs": case.model_dump(mode="json", include=_INPUTS, exclude_defaults=True),
+        "outputs": case.model_dump(mode="json", include=_OUTPUTS, exclude_defaults=True),
+        "metadata": {"case_id": case.id, "tags": list(case.tags), "digest": digest},
+    }
+
+
+def _address(experiment: "TracerSession") -> str | None:
+    if not experiment.url:
+        return None
+    workspace = experiment.url.partition("/projects/")[0]
+    dataset = experiment.reference_dataset_id
+    return f"{workspace}/datasets/{dataset}/compare?selectedSessions={experiment.id}"
