@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 import click
@@ -34,6 +35,12 @@ config_option = click.option(
 )
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object a line, one for each version."
+)
+report_dir_option = click.option(
+    "--report-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Also copy the report's HTML, Markdown, JUnit and JSON files to DIR/VERSION/.",
 )
 
 

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Iterable
 from contextlib import redirect_stdout
+from dataclasses import asdict
 from pathlib import Path
 from typing import NoReturn
 
@@ -20,11 +21,15 @@ from sql_agent_pipeline.errors import PipelineError
 from sql_agent_pipeline.history.records import Judgement
 from sql_agent_pipeline.history.store import Store
 from sql_agent_pipeline.report import Reports, summary_of
+from sql_agent_pipeline.report.model import Pairwise
 from sql_agent_pipeline.report.terminal import print_summary
 
 
 def show_all(
-    store: Store, outcomes: Iterable[Judgement | PipelineError], as_json: bool
+    store: Store,
+    outcomes: Iterable[Judgement | PipelineError],
+    as_json: bool,
+    report_dir: Path | None = None,
 ) -> NoReturn:
     statuses: list[int] = []
     pending = iter(outcomes)
@@ -38,12 +43,21 @@ def show_all(
             statuses.append(exit_status_of(outcome))
         else:
             folder = store.get(outcome.manifest.evaluation_id).report_folder
-            statuses.append(show(outcome, Reports.in_folder(folder).html, as_json))
+            statuses.append(show(outcome, Reports.in_folder(folder).html, as_json, report_dir))
 
 
-def show(judgement: Judgement, report: Path, as_json: bool) -> int:
+def show(
+    judgement: Judgement,
+    report: Path,
+    as_json: bool,
+    report_dir: Path | None = None,
+    pairwise: Pairwise | None = None,
+) -> int:
     """Print one judgement, and return its exit status."""
     print_summary(console(stderr=as_json), judgement, report)
     if as_json:
-        click.echo(json.dumps(summary_of(judgement, report)))
+        preferred = {"pairwise": asdict(pairwise)} if pairwise else {}
+        click.echo(json.dumps(summary_of(judgement, report) | preferred))
+    if report_dir:
+        Reports.in_folder(report.parent).copy_to(report_dir / judgement.manifest.version)
     return VERDICT_STATUS[judgement.result.verdict]

@@ -3,7 +3,12 @@ from pathlib import Path
 
 import click
 
-from sql_agent_pipeline.cli.common import config_option, json_option, load_project
+from sql_agent_pipeline.cli.common import (
+    config_option,
+    json_option,
+    load_project,
+    report_dir_option,
+)
 
 
 @click.command("run")
@@ -23,6 +28,7 @@ from sql_agent_pipeline.cli.common import config_option, json_option, load_proje
 @click.option(
     "--retry-errors", is_flag=True, help="Ask only what the latest evaluation could not score."
 )
+@report_dir_option
 @json_option
 @config_option
 def command(
@@ -34,6 +40,7 @@ def command(
     repeat: int,
     fresh: bool,
     retry_errors: bool,
+    report_dir: Path | None,
     as_json: bool,
 ) -> None:
     """Evaluate versions, by default all, and tell what got worse."""
@@ -55,7 +62,7 @@ def command(
     )
     with closing(Workbench(project, TerminalWatcher())) as workbench:
         outcomes = evaluate_versions(workbench, versions, request, retry_errors=retry_errors)
-        show_all(workbench.store, outcomes, as_json)
+        show_all(workbench.store, outcomes, as_json, report_dir)
 
 
 def from_project_root(written: str, root: Path) -> str:

@@ -1,36 +1,71 @@
 """Writes a judgement's report files."""
 
-from dataclasses import dataclass
-from html import escape
+import os
+from contextlib import suppress
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
+from sql_agent_pipeline.evaluation.comparing import Comparison
 from sql_agent_pipeline.files import write_atomically
+from sql_agent_pipeline.history.codec import line_of
 from sql_agent_pipeline.history.records import Judgement
 from sql_agent_pipeline.history.store import Store
 from sql_agent_pipeline.project import Project
+from sql_agent_pipeline.report.figures import figures_of
+from sql_agent_pipeline.report.junit import junit_of
+from sql_agent_pipeline.report.markdown import markdown_of
+from sql_agent_pipeline.report.model import Story
+from sql_agent_pipeline.report.page import page_of
+from sql_agent_pipeline.report.story import story_of
+from sql_agent_pipeline.report.summary import summary_of
 
 
 @dataclass(frozen=True)
 class Reports:
     html: Path
     markdown: Path
+    junit: Path
+    json: Path
 
     @classmethod
     def in_folder(cls, folder: Path) -> "Reports":
-        return cls(folder / "report.html", folder / "report.md")
+        names = ("report.html", "report.md", "junit.xml", "report.json")
+        return cls(*(folder / name for name in names))
+
+    def story(self) -> Story:
+        return TypeAdapter(Story).validate_json(self.json.read_bytes())
+
+    def copy_to(self, folder: Path) -> None:
+        for path in astuple(self):
+            write_atomically(folder / path.name, path.read_bytes())
 
 
-def write_reports(project: Project, store: Store, judgement: Judgement, folder: Path) -> Reports:
+def write_reports(
+    project: Project,
+    store: Store,
+    judgement: Judgement,
+    folder: Path,
+    comparison: Comparison | None = None,
+) -> Reports:
     """The HTML file comes last: its presence marks the evaluation as finished."""
-    reports, result = Reports.in_folder(folder), judgement.result
-    title = f"{judgement.manifest.version}: {result.verdict}"
-    cases = "".join(
-        f"<li>{change}: <code>{escape(key)}</code> {escape(judgement.dataset.by_id[key].question)}"
-        for key, change in result.changes.items()
-    )
-    page = (
-        f"<!doctype html><meta charset=utf-8><title>{title}</title><h1>{title}</h1><ul>{cases}</ul>"
-    )
-    write_atomically(reports.markdown, f"**{title}** {' '.join(result.reasons)}\n".encode())
-    write_atomically(reports.html, page.encode())
+    reports = Reports.in_folder(folder)
+    story = story_of(project, store, judgement, comparison)
+    figures = figures_of(project, store, judgement, comparison)
+    markdown = markdown_of(judgement, story, figures).encode()
+    summary = summary_of(judgement, reports.html)
+    write_atomically(reports.json, line_of(summary | vars(story) | vars(figures)))
+    write_atomically(reports.junit, junit_of(judgement, story, figures))
+    write_atomically(reports.markdown, markdown)
+    write_atomically(reports.html, page_of(judgement, story, figures, project.config.reference))
+    if not judgement.manifest.request.is_probe:
+        _add_to_step_summary(markdown)
     return reports
+
+
+def _add_to_step_summary(markdown: bytes) -> None:
+    # A daemon may outlive the step whose file it was told of, and that must not fail its runs.
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with suppress(OSError), Path(path).open("ab") as file:
+            file.write(markdown + b"\n")

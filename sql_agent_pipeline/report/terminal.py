@@ -1,29 +1,91 @@
-"""A judgement in a few lines of a terminal."""
+"""A judgement in a screenful of a terminal."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import get_args
 
 from rich.console import Console
 from rich.text import Text
 
-from sql_agent_pipeline.gate import Change
-from sql_agent_pipeline.history.records import Judgement
-from sql_agent_pipeline.wording import printable
+from sql_agent_pipeline.history.records import Judgement, Result
+from sql_agent_pipeline.report.files import Reports
+from sql_agent_pipeline.report.model import Cause, Edit, Story
+from sql_agent_pipeline.report.phrases import dollars, listing, tally
+from sql_agent_pipeline.wording import count_of, one_line, printable
 
 _COLOURS = {"pass": "green", "block": "red", "inconclusive": "yellow"}
+_DIFF_STYLES = {"+": "green", "-": "red"}
+_CASES_TOLD = 20
+_CASES_NAMED = 12
+_LINES_OF_AN_EDIT = 6
+_NARROWEST = 100
 
 
 def print_summary(console: Console, judgement: Judgement, report: Path) -> None:
-    manifest, result = judgement.manifest, judgement.result
-    verdict = Text(result.verdict.upper(), f"bold {_COLOURS[result.verdict]}")
-    console.print(
-        verdict, f"{manifest.version}: {len(result.outcomes.passed)} of {result.cases} passed"
-    )
-    for reason in result.reasons:
-        console.print(printable(reason))
-    if not result.compared:
-        console.print("There was nothing to compare with.")
-    for change in get_args(Change):
-        for key in result.ids(change):
-            console.print(printable(f"  {change} {key}: {judgement.dataset.by_id[key].question}"))
-    console.print(f"Report: {report}")
+    """The causes are read from the report's folder, as finding them takes queries."""
+    result, story = judgement.result, Reports.in_folder(report.parent).story()
+    width = max(console.width, _NARROWEST) if console.is_terminal else 200
+    paragraphs = [
+        _verdict(result, story),
+        *([_edits(story.what_changed, width)] if story.what_changed else []),
+        *(_cause(cause, story, width) for cause in story.causes),
+        _other_changes(result, story),
+        _closing(story, report),
+    ]
+    for lines in filter(None, map(list, paragraphs)):
+        console.print(Text("\n").join(lines), end="\n\n")
+
+
+def _verdict(result: Result, story: Story) -> Iterator[Text]:
+    badge = (f" {result.verdict.upper()} ", f"bold reverse {_COLOURS[result.verdict]}")
+    yield Text.assemble(badge, (f" {story.title}: {story.headline}", "bold"))
+    cost = f" Cost: {dollars(result.cost_usd)}." if result.cost_usd and result.agent_calls else ""
+    yield Text(f"{tally(result)}.{cost}")
+    yield from (Text(line, "dim") for line in (story.movement, *story.notes) if line)
+
+
+def _edits(edits: list[Edit], width: int) -> Iterator[Text]:
+    yield Text("What changed", "bold")
+    for edit in edits[:_CASES_NAMED]:
+        label = "" if edit.part in ("nothing", "provider") else f"{edit.part}: "
+        yield Text.assemble("  ", (label, "cyan"), edit.summary)
+        changed = [line for line in edit.diff if line[0] in _DIFF_STYLES]
+        lines = [(f"{line[0]} {line[1:]}", _DIFF_STYLES[line[0]]) for line in changed]
+        lines += [(detail, "dim") for detail in edit.details]
+        for line, style in lines[:_LINES_OF_AN_EDIT]:
+            yield Text(f"    {one_line(line, width - 4)}", style)
+        if len(lines) > _LINES_OF_AN_EDIT:
+            yield Text(f"    and {count_of(len(lines) - _LINES_OF_AN_EDIT, 'more line')}", "dim")
+    if len(edits) > _CASES_NAMED:
+        yield Text(f"  and {len(edits) - _CASES_NAMED:,} more, in the report", "dim")
+
+
+def _cause(cause: Cause, story: Story, width: int) -> Iterator[Text]:
+    """With many losses, each cause gets an equal share of the screen."""
+    is_short = len(story.losses) <= _CASES_TOLD
+    share = _CASES_TOLD if is_short else max(1, _CASES_TOLD // len(story.causes))
+    yield Text.assemble((cause.title, "bold"), (f" ({len(cause.losses):,})", "dim"))
+    for loss in cause.losses[:share]:
+        name = one_line(loss.case_id, 60)
+        name += " (critical)" * loss.critical + " (suspected)" * (loss.change == "suspected")
+        colour = "red" if loss.change == "regressed" else "yellow"
+        yield Text.assemble((f"  {name}  ", colour), one_line(loss.question, width - len(name) - 4))
+        yield Text(f"    {loss.why}", "dim")
+    if others := [one_line(loss.case_id, 60) for loss in cause.losses[share:]]:
+        yield Text.assemble(("  also ", "dim"), (listing(others, _CASES_NAMED), "red"))
+
+
+def _other_changes(result: Result, story: Story) -> Iterator[Text]:
+    told = {loss.case_id for loss in story.losses}
+    for change in ("regressed", "fixed", "suspected", "flaky", "unscored"):
+        if ids := [one_line(key, 60) for key in result.ids(change) if key not in told]:
+            yield Text.assemble((f"{change.capitalize()}: ", "bold"), listing(ids, _CASES_NAMED))
+    if pairwise := story.pairwise:
+        yield Text.assemble((f"Pairwise, {pairwise.criterion}: ", "bold"), pairwise.summary)
+        for vote in [vote for vote in pairwise.preferences if vote.winner == "error"][:1]:
+            yield Text(f"  {vote.reason}", "dim")
+
+
+def _closing(story: Story, report: Path) -> Iterator[Text]:
+    yield Text.assemble(("Report: ", "bold"), printable(str(report)))
+    for step in story.next_steps:
+        yield Text.assemble(f"{step.purpose}: ", (step.command, "cyan"))

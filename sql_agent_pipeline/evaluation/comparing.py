@@ -1,0 +1,89 @@
+"""Sets one stored evaluation against another, with no agent call and no trace in history."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from sql_agent_pipeline.errors import BadInput
+from sql_agent_pipeline.evaluation.acceptance import as_baseline
+from sql_agent_pipeline.evaluation.judging import judge
+from sql_agent_pipeline.evaluation.like_with_like import restate
+from sql_agent_pipeline.evaluation.scoring import Scoring
+from sql_agent_pipeline.evaluation.selection import with_todays_expectations
+from sql_agent_pipeline.history.evaluation import StoredEvaluation
+from sql_agent_pipeline.history.records import Baseline, Judgement
+from sql_agent_pipeline.history.store import Store
+from sql_agent_pipeline.project import Project
+
+if TYPE_CHECKING:
+    from sql_agent_pipeline.evaluators.pairwise import Preference
+
+
+@dataclass(frozen=True)
+class Comparison:
+    a: StoredEvaluation
+    b: StoredEvaluation
+    judgement: Judgement
+    """Of B, with A as its baseline."""
+    criterion: str | None = None
+    preferences: Sequence["Preference"] = ()
+
+
+def compare(project: Project, store: Store, a: StoredEvaluation, b: StoredEvaluation) -> Comparison:
+    """Both sides are scored by today's evaluators and gold queries, on B's databases."""
+    manifest = b.manifest
+    dataset = with_todays_expectations(project, store.dataset(manifest.dataset), manifest.request)
+    with closing(Scoring(project, dataset)) as scoring:
+        scoring.scorer.validate(dataset.cases)
+        restated = restate(_evidence_of(store, a, b), scoring, store)
+        if not any(evidence.samples for evidence in restated.baseline.cases.values()):
+            causes = "".join(f" For one, {cause}." for cause in [*restated.restarted.values()][:1])
+            raise BadInput(
+                f"{a.id} and {b.id} have nothing in common: "
+                f"{a.id} has no scored answer to any of the other's questions.{causes}"
+            )
+        samples = list(b.samples())
+        pending = {
+            sample.key: scoring.submit(
+                dataset.by_id[sample.case_id], sample.output, manifest.prompts
+            )
+            for sample in samples
+        }
+        scores = {key: job.result() for key, job in pending.items()}
+
+    # What has changed since both were run is no difference between them.
+    is_same_dataset = a.manifest.dataset == manifest.dataset
+    changed = [] if is_same_dataset else [p for p in restated.changed if p != "evaluators"]
+    restated = replace(restated, changed=changed)
+    judgement = judge(project, manifest, dataset, samples, scores, restated, a.manifest, None)
+    result = judgement.result.model_copy(update={"agent_calls": 0})
+    return Comparison(a, b, replace(judgement, result=result))
+
+
+def with_preferences(project: Project, comparison: Comparison, criterion: str) -> Comparison:
+    """Have the judge choose between the two first answers to each question that both were asked."""
+    from sql_agent_pipeline.evaluators.pairwise import compare_pairwise
+
+    judgement = comparison.judgement
+    ours = {sample.case_id: sample.output for sample in judgement.samples if not sample.number}
+    pairs = [
+        (judgement.dataset.by_id[sample.case_id], sample.output, ours[sample.case_id])
+        for sample in comparison.a.samples()
+        if not sample.number
+        and sample.case_id in ours
+        and sample.case_id not in judgement.result.restarted
+    ]
+    preferences = compare_pairwise(project, criterion, pairs)
+    return replace(comparison, criterion=criterion, preferences=preferences)
+
+
+def _evidence_of(store: Store, a: StoredEvaluation, b: StoredEvaluation) -> Baseline:
+    """A's evidence. If B came first, its own samples may be in there, and must not vouch for it."""
+    baseline = as_baseline(store, a)
+    own = b.id if b.id != a.id else None
+    cases = {
+        case_id: evidence._replace(samples=[s for s in evidence.samples if s.evaluation_id != own])
+        for case_id, evidence in baseline.cases.items()
+    }
+    return Baseline(a.id, cases)

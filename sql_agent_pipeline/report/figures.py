@@ -1,0 +1,137 @@
+"""Pass rates, the trend, the versions side by side, and a row for each case."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from sql_agent_pipeline.cases import Case
+from sql_agent_pipeline.errors import StorageError
+from sql_agent_pipeline.evaluation.comparing import Comparison
+from sql_agent_pipeline.gate.statistics import rate_interval
+from sql_agent_pipeline.history.records import Judgement, Manifest, Result
+from sql_agent_pipeline.history.store import Store
+from sql_agent_pipeline.project import Project
+from sql_agent_pipeline.report.model import CaseRow, Figures, Night, Rate
+from sql_agent_pipeline.report.phrases import clip
+from sql_agent_pipeline.wording import one_line
+
+NIGHTS = 30
+_MOST_LOOKED_AT = 150
+_MOST_QUERIES_SHOWN = 2000
+
+Evaluated = tuple[Manifest, Result]
+
+
+def figures_of(
+    project: Project, store: Store, judgement: Judgement, comparison: Comparison | None
+) -> Figures:
+    manifest, result, cases = judgement.manifest, judgement.result, judgement.dataset.cases
+    others = [name for name in project.config.versions if name != manifest.version]
+    if comparison:
+        earlier = [(comparison.a.manifest, comparison.a.result())]
+        # The comparison itself made no call, so B's calls are those that it was stored with.
+        result = result.model_copy(update={"agent_calls": comparison.b.result().agent_calls})
+        beside = earlier
+    else:
+        nights = regular(store, manifest.version, before=manifest.evaluation_id)
+        earlier = list(islice(nights, NIGHTS - 1))[::-1]
+        beside = [night for name in others for night in islice(regular(store, name), 1)]
+    evaluated = [*earlier, (manifest, result)]
+    trend = [_night(*night) for night in evaluated]
+    columns = ["".join(_letters(found, cases)) for _, found in evaluated]
+    passed: dict[str, bool | None] = dict.fromkeys(result.outcomes.unscored)
+    passed |= dict.fromkeys(result.outcomes.passed, True)
+    passed |= dict.fromkeys(result.outcomes.failed, False)
+    by_evaluator = _rates(
+        (score.evaluator, None if score.status == "error" else score.status == "pass")
+        for case in cases
+        for score in judgement.scores[case.id, 0]
+        if score.status != "skipped"
+    )
+    by_database = _rates((case.database, passed[case.id]) for case in cases)
+    return Figures(
+        by_evaluator=by_evaluator,
+        by_tag=_weakest_first(_rates((t, passed[case.id]) for case in cases for t in case.tags)),
+        by_database=_weakest_first(by_database) if len(by_database) > 1 else [],
+        trend=trend,
+        versions=[trend[-1], *(_night(*night) for night in beside)],
+        results=list(_rows(judgement, passed, map("".join, zip(*columns, strict=True)))),
+    )
+
+
+def regular(store: Store, version: str, before: str | None = None) -> Iterator[Evaluated]:
+    """The version's latest evaluations, without experiments and without any that is damaged."""
+    older = (found for found in store.evaluations(version) if not before or found.id < before)
+    for evaluation in islice(older, _MOST_LOOKED_AT):
+        with suppress(StorageError):
+            if evaluation.is_whole and not evaluation.manifest.is_experiment:
+                yield evaluation.manifest, evaluation.result()
+
+
+def _letters(result: Result, cases: list[Case]) -> list[str]:
+    outcomes = result.outcomes
+    letters = dict.fromkeys(outcomes.passed, "p") | dict.fromkeys(outcomes.failed, "f")
+    letters |= dict.fromkeys(outcomes.unscored, "u")
+    letters |= dict.fromkeys(result.ids("regressed"), "R")
+    return [letters.get(case.id, "-") for case in cases]
+
+
+def _night(manifest: Manifest, result: Result) -> Night:
+    passed, failed = len(result.outcomes.passed), len(result.outcomes.failed)
+    cost, calls = result.cost_usd, result.agent_calls
+    return Night(
+        manifest.evaluation_id,
+        manifest.version,
+        manifest.started_at,
+        result.verdict,
+        manifest.model,
+        _rate(manifest.version, passed, passed + failed),
+        result.median_latency_s,
+        cost / calls if cost is not None and calls else None,
+    )
+
+
+def _rate(name: str, passed: int, scored: int) -> Rate:
+    if not scored:
+        return Rate(name, 0, 0, None, None, None)
+    return Rate(name, passed, scored, passed / scored, *rate_interval(passed, scored))
+
+
+def _rates(outcomes: Iterable[tuple[str, bool | None]]) -> list[Rate]:
+    groups = defaultdict(list)
+    for name, passed in outcomes:
+        groups[name].append(passed)
+    return [_rate(name, of.count(True), len(of) - of.count(None)) for name, of in groups.items()]
+
+
+def _weakest_first(rates: list[Rate]) -> list[Rate]:
+    return sorted(rates, key=lambda rate: (rate.rate or 0, rate.name))
+
+
+def _rows(
+    judgement: Judgement, passed: dict[str, bool | None], nights: Iterable[str]
+) -> Iterator[CaseRow]:
+    result, cases = judgement.result, judgement.dataset.cases
+    notable = {**result.changes, **dict.fromkeys(result.outcomes.failed)}
+    shown = set(islice(notable, _MOST_QUERIES_SHOWN))
+    queries = {
+        s.case_id: s.output.sql for s in judgement.samples if not s.number and s.case_id in shown
+    }
+    for case, letters in zip(cases, nights, strict=True):
+        scores = () if passed[case.id] else judgement.scores[case.id, 0]
+        reason = " ".join(s.reason for s in scores if s.gates and s.status in ("fail", "error"))
+        sql, gold = queries.get(case.id), case.gold_sql if case.id in shown else ()
+        yield CaseRow(
+            case.id,
+            clip(case.question, 500),
+            case.database,
+            case.tags,
+            passed[case.id],
+            result.changes.get(case.id),
+            letters,
+            one_line(reason, 300 if case.id in shown else 100) if reason else None,
+            result.restarted.get(case.id),
+            clip(sql, 1000) if sql else None,
+            clip(gold[0], 1000) if gold else None,
+        )

@@ -1,0 +1,125 @@
+"""The report for a pull request, a CI summary and Dagster's metadata."""
+
+import re
+from collections.abc import Iterator
+
+from sql_agent_pipeline.history.records import Judgement
+from sql_agent_pipeline.report.model import Cause, Edit, Figures, Loss, Night, Story
+from sql_agent_pipeline.report.phrases import dollars, listing, percent, seconds, tally
+from sql_agent_pipeline.wording import one_line, printable
+
+# GitHub takes 65,536 characters in a comment.
+_BYTES_FOR_EDITS = 12_000
+_BYTES_FOR_CAUSES = 36_000
+_BYTES_FOR_THE_REST = 6_000
+_MOST_LISTED = 25
+_ICONS = {"pass": "✅", "block": "❌", "inconclusive": "⚠️"}
+_MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_LINKED = re.compile(r"@(?=\w)|:(?=//)|\bwww(?=\.)|#(?=\d)")
+
+
+def markdown_of(judgement: Judgement, story: Story, figures: Figures) -> str:
+    result = judgement.result
+    heading = f"{result.verdict.upper()} {story.title}: {story.headline}"
+    blocks = [
+        f"## {_ICONS[result.verdict]} {_text(heading, 800)}",
+        f"{tally(result)}. {story.movement or ''}".strip(),
+        *_within(_BYTES_FOR_THE_REST, [f"> {_text(note, 600)}" for note in story.notes]),
+    ]
+    if story.what_changed:
+        blocks += [
+            "### What changed",
+            *_within(_BYTES_FOR_EDITS, [*map(_edit, story.what_changed)]),
+        ]
+    if story.causes:
+        blocks += ["### What broke, and why", *_causes(story.causes)]
+    blocks += _within(_BYTES_FOR_THE_REST, list(_appendix(judgement, story, figures)))
+    blocks += [f"{step.purpose}:\n\n{_fenced(step.command, 'sh')}" for step in story.next_steps]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _edit(edit: Edit) -> str:
+    label = "" if edit.part in ("nothing", "provider") else f"**{edit.part.capitalize()}:** "
+    lines = [f"- {label}{_text(edit.summary, 400)}", *(f"  - {_text(d)}" for d in edit.details)]
+    diff = [line[:300] for line in edit.diff[:30]]
+    diff += ["@@ more in report.html @@"] * (len(edit.diff) > len(diff))
+    return "\n".join([*lines, "", _fenced("\n".join(diff), "diff")] if diff else lines)
+
+
+def _causes(causes: list[Cause]) -> list[str]:
+    """Names come before queries: the queries get whatever room is left."""
+    lists = _within(_BYTES_FOR_CAUSES, [*map(_cause, causes)])
+    room = _BYTES_FOR_CAUSES - sum(len(block.encode()) + 2 for block in lists)
+    losses = [loss for cause in causes for loss in cause.losses if loss.detail]
+    queries = _within(room, [*map(_queries, losses[:_MOST_LISTED])])
+    opening = "<details><summary>Old and new SQL</summary>"
+    return [*lists, opening, *queries, "</details>"] if queries else lists
+
+
+def _cause(cause: Cause) -> str:
+    lines = [f"**{_text(cause.title)}** ({len(cause.losses):,})", ""]
+    for loss in cause.losses[:_MOST_LISTED]:
+        marks = " (critical)" * loss.critical + " (suspected)" * (loss.change == "suspected")
+        lines.append(f"- {_code(loss.case_id)}{marks} {_text(loss.question)} → {_text(loss.why)}")
+    if others := [_code(loss.case_id) for loss in cause.losses[_MOST_LISTED:]]:
+        lines.append(f"- Also {listing(others, 100)}")
+    return "\n".join(lines)
+
+
+def _queries(loss: Loss) -> str:
+    assert loss.detail
+    sides = (("-", loss.detail.before), ("+", loss.detail.after))
+    lines = [f"{sign} {one_line(a.sql or '(no query)', 1000)}" for sign, a in sides if a]
+    lead = f"{_code(loss.case_id)} {_text(' '.join(loss.reasons), 400)}"
+    return "\n\n".join([lead, _fenced("\n".join(lines), "diff")])
+
+
+def _appendix(judgement: Judgement, story: Story, figures: Figures) -> Iterator[str]:
+    if story.pairwise:
+        yield f"**Pairwise, {_text(story.pairwise.criterion)}:** {_text(story.pairwise.summary)}"
+    for change in ("fixed", "suspected", "flaky", "unscored"):
+        if ids := [_code(key) for key in judgement.result.ids(change)]:
+            yield f"**{change.capitalize()}:** {listing(ids, _MOST_LISTED)}"
+    if len(figures.versions) > 1:
+        head = ["| Version | Accuracy (95% interval) | Median latency | Cost per answer |"]
+        yield "\n".join([*head, "| --- | --- | --- | --- |", *map(_version, figures.versions)])
+
+
+def _version(night: Night) -> str:
+    rate = night.accuracy
+    return (
+        f"| {_text(night.version)} | {percent(rate.rate)} ({percent(rate.low)} to "
+        f"{percent(rate.high)}) | {seconds(night.median_latency_s)} "
+        f"| {_text(dollars(night.cost_per_answer_usd))} |"
+    )
+
+
+def _within(room: int, blocks: list[str]) -> list[str]:
+    kept = []
+    for block in blocks:
+        if (room := room - len(block.encode()) - 2) < 0:
+            return [*kept, "The rest is in report.html."]
+        kept.append(block)
+    return kept
+
+
+def _text(text: str, width: int = 200) -> str:
+    """A zero-width space keeps GitHub from making a mention or a link of it."""
+    unlinked = _LINKED.sub(lambda match: f"{match[0]}\u200b", one_line(text, width))
+    return _MARKUP.sub(r"\\\g<0>", unlinked).translate(_ENTITIES)
+
+
+def _code(text: str) -> str:
+    line = one_line(text, 80)
+    ticks = _ticks(line, 1)
+    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+
+
+def _fenced(text: str, language: str) -> str:
+    ticks = _ticks(text, 3)
+    return f"{ticks}{language}\n{printable(text)}\n{ticks}"
+
+
+def _ticks(text: str, fewest: int) -> str:
+    return "`" * max([fewest, *(len(run) + 1 for run in re.findall("`+", text))])

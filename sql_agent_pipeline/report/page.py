@@ -1,0 +1,84 @@
+"""The report as one HTML file that needs no network, and is allowed none."""
+
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+from sql_agent_pipeline.gate import Change
+from sql_agent_pipeline.history.codec import line_of
+from sql_agent_pipeline.history.records import Judgement
+from sql_agent_pipeline.report import phrases
+from sql_agent_pipeline.report.charts import charts_of
+from sql_agent_pipeline.report.model import CaseRow, Figures, Story
+from sql_agent_pipeline.report.sql.highlight import highlight
+from sql_agent_pipeline.wording import count_of, printable
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def page_of(judgement: Judgement, story: Story, figures: Figures, reference: str | None) -> bytes:
+    style = "".join(_asset(name) for name in ("page.css", "cases.css"))
+    script, result = _asset("page.js"), judgement.result
+    page = _environment().get_template("page.html.j2")
+    return page.render(
+        manifest=judgement.manifest,
+        result=result,
+        counts={change: len(result.ids(change)) for change in get_args(Change)},
+        story=story,
+        figures=figures,
+        reference=reference,
+        charts=list(charts_of(figures.trend)) if len(figures.trend) > 1 else [],
+        style=style,
+        script=script,
+        data=_data(figures),
+        policy=(
+            "default-src 'none'; base-uri 'none'; form-action 'none'; "
+            f"style-src {_source(style)}; script-src {_source(script)}"
+        ),
+    ).encode(errors="backslashreplace")
+
+
+def _data(figures: Figures) -> str:
+    """The table of cases, which the script draws a page at a time."""
+    table = {
+        "nights": [f"{n.started_at:%Y-%m-%d %H:%M} UTC, {n.verdict}" for n in figures.trend],
+        "columns": CaseRow.__slots__,
+        "rows": [[getattr(row, name) for name in CaseRow.__slots__] for row in figures.results],
+    }
+    return line_of(table).decode().replace("<", "\\u003c")
+
+
+@cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        optimized=False,
+    )
+    shown = (phrases.percent, phrases.seconds, phrases.dollars, count_of, highlight)
+    environment.filters |= {function.__name__: function for function in shown}
+    return environment
+
+
+def _printable(value: Any) -> Any:
+    return printable(value) if type(value) is str else value
+
+
+def _asset(name: str) -> str:
+    return (_TEMPLATES / name).read_text("utf-8")
+
+
+def _source(text: str) -> str:
+    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"

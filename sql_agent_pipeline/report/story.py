@@ -1,0 +1,168 @@
+"""Puts a judgement into words: the verdict, its circumstances, and what to do next."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from sql_agent_pipeline.evaluation.comparing import Comparison
+from sql_agent_pipeline.history.records import NO_BASELINE, Judgement, Result
+from sql_agent_pipeline.history.store import Store
+from sql_agent_pipeline.project import Project
+from sql_agent_pipeline.report.edits import edits_since
+from sql_agent_pipeline.report.figures import regular
+from sql_agent_pipeline.report.losses import causes_of
+from sql_agent_pipeline.report.model import Cause, Pairwise, Step, Story, Vote
+from sql_agent_pipeline.report.phrases import listing, percent, points
+from sql_agent_pipeline.wording import count_of, one_line
+
+_COMMAND = "sql-agent-pipeline"
+
+
+def story_of(
+    project: Project, store: Store, judgement: Judgement, comparison: Comparison | None
+) -> Story:
+    manifest, result = judgement.manifest, judgement.result
+    baseline = store.find(result.baseline_id or "")
+    title = manifest.version
+    if baseline and baseline.version != title:
+        title = f"{baseline.version} → {title}"
+    causes = causes_of(project, store, judgement)
+    notes = [
+        *(_of_comparison(comparison) if comparison else _of_standing(store, judgement)),
+        *_of_answers(judgement),
+        *_of_reference(project, store, judgement),
+    ]
+    return Story(
+        title=title,
+        headline=one_line(_headline(result, comparison), 600),
+        movement=_movement(result),
+        notes=[one_line(note, 600) for note in notes],
+        what_changed=edits_since(project, store, judgement, baseline),
+        causes=causes,
+        next_steps=list(_next_steps(judgement, causes, comparison)),
+        pairwise=_pairwise(comparison) if comparison else None,
+    )
+
+
+def _headline(result: Result, comparison: Comparison | None) -> str:
+    suspects = len(result.ids("suspected"))
+    if comparison and result.verdict == "inconclusive" and suspects:
+        doubts = [reason for reason in result.reasons if "undecided" not in reason]
+        return " ".join([f"Stored samples cannot settle {count_of(suspects, 'case')}.", *doubts])
+    if result.reasons:
+        return " ".join(result.reasons)
+    if not result.compared:
+        return "There was nothing to compare with."
+    fixed = len(result.ids("fixed"))
+    lead = "No regression is confirmed" if suspects else "No case regressed"
+    return f"{lead}, and {count_of(fixed, 'case')} got fixed." if fixed else f"{lead}."
+
+
+def _movement(result: Result) -> str | None:
+    if not (shift := result.shift):
+        return None
+    return (
+        f"Pass rate {percent(shift.before)} → {percent(shift.after)} over "
+        f"{count_of(shift.cases, 'compared case')}: {points(shift.after - shift.before)} points "
+        f"(95% interval {points(shift.low)} to {points(shift.high)})."
+    )
+
+
+def _of_comparison(comparison: Comparison) -> Iterator[str]:
+    yield (
+        f"A comparison of stored answers, {comparison.a.id} (A) and {comparison.b.id} (B). "
+        "No agent was called and no baseline moved."
+    )
+
+
+def _of_standing(store: Store, judgement: Judgement) -> Iterator[str]:
+    manifest, result = judgement.manifest, judgement.result
+    request, stored = manifest.request, store.find(manifest.evaluation_id)
+    if not result.compared and result.reasons:
+        yield "There was nothing to compare with."
+    if manifest.is_experiment:
+        how = "run with --baseline" if request.baseline not in (None, NO_BASELINE) else ""
+        how = "run with --model" if request.model else how or "not the main branch's head"
+        yield f"This is an experiment ({how}), so it moves no baseline."
+    elif not result.compared:
+        became = "is now" if stored and stored.is_accepted else "did not become"
+        yield f"This evaluation {became} the baseline of {manifest.version}."
+    elif regressed := result.ids("regressed"):
+        previous = next(regular(store, manifest.version, before=manifest.evaluation_id), None)
+        known = set(previous[1].ids("regressed") if previous else ())
+        if not known.isdisjoint(regressed):
+            new = [case_id for case_id in regressed if case_id not in known]
+            yield f"The previous evaluation was blocked too. New since: {listing(new) or 'none'}."
+
+
+def _of_answers(judgement: Judgement) -> Iterator[str]:
+    manifest, result = judgement.manifest, judgement.result
+    if manifest.request.trigger == "demo":
+        yield "The answers are a recording: no model ran. The scoring is live."
+    elif predictions := manifest.settings.get("predictions"):
+        yield f"The answers are predictions, read from {predictions}."
+    for cause, cases in Counter(result.restarted.values()).items():
+        ids = [case_id for case_id, found in result.restarted.items() if found == cause]
+        yield (
+            f"Evidence restarted for {count_of(cases, 'case')} ({listing(ids)}), "
+            f"with no comparison this time: {cause}."
+        )
+    if (asked := result.cases) < (written := len(judgement.dataset.all_ids)):
+        yield f"Only {asked:,} of the {written:,} cases were selected."
+
+
+def _of_reference(project: Project, store: Store, judgement: Judgement) -> Iterator[str]:
+    name = project.config.reference
+    if not name or name == judgement.manifest.version:
+        return
+    if not (latest := next(regular(store, name), None)):
+        return
+    ours, theirs = judgement.result.outcomes, latest[1].outcomes
+    lost = len({*theirs.passed} & {*ours.failed})
+    won = len({*theirs.failed} & {*ours.passed})
+    both = len({*theirs.passed} & {*ours.passed})
+    if shared := lost + won + both + len({*theirs.failed} & {*ours.failed}):
+        yield (
+            f"Beside the reference, {name}: {percent((both + won) / shared)} against its "
+            f"{percent((both + lost) / shared)} on {count_of(shared, 'shared case')}; "
+            f"{won:,} pass only here and {lost:,} only there."
+        )
+
+
+def _next_steps(
+    judgement: Judgement, causes: list[Cause], comparison: Comparison | None
+) -> Iterator[Step]:
+    manifest, result = judgement.manifest, judgement.result
+    run = f"{_COMMAND} run {manifest.version}"
+    if manifest.request.trigger == "demo":
+        return
+    if comparison:
+        if result.ids("suspected"):
+            yield Step("To settle the suspects by re-asking", f"{run} --baseline {comparison.a.id}")
+    elif result.verdict == "inconclusive":
+        if result.outcomes.unscored:
+            yield Step("To ask only what could not be scored", f"{run} --retry-errors")
+        else:
+            yield Step("Raise gate.max_reasks if re-asks ran out, and run it again", run)
+    elif result.verdict == "block" and not manifest.is_experiment:
+        blocking = [loss for c in causes for loss in c.losses if loss.change == "regressed"]
+        if result.broad_drop or not all(loss.critical for loss in blocking):
+            yield Step("If this is intended", f"{_COMMAND} accept {manifest.evaluation_id}")
+        if any(loss.critical for loss in blocking):
+            yield Step("A critical case blocks until it passes. After a fix", run)
+
+
+def _pairwise(comparison: Comparison) -> Pairwise | None:
+    if comparison.criterion is None:
+        return None
+    cases = comparison.judgement.dataset.by_id
+    votes = [
+        Vote(p.case_id, one_line(cases[p.case_id].question, 300), p.winner, one_line(p.reason, 600))
+        for p in comparison.preferences
+    ]
+    counts = Counter(vote.winner for vote in votes)
+    summary = (
+        f"The judge prefers A ({comparison.a.version}) on {count_of(counts['a'], 'case')} and "
+        f"B ({comparison.b.version}) on {counts['b']:,}, with {count_of(counts['tie'], 'tie')}."
+    ) + (f" It could not judge {counts['error']:,}." if counts["error"] else "")
+    totals = dict.fromkeys(("a", "b", "tie", "error"), 0) | {str(k): n for k, n in counts.items()}
+    return Pairwise(one_line(comparison.criterion, 300), summary, totals, votes)
