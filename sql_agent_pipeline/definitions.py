@@ -1,5 +1,5 @@
 """What workspace.yaml loads."""
 
-from sql_agent_pipeline.defs.build import build_definitions
+from sql_agent_pipeline.defs.build import standalone_definitions
 
-defs = build_definitions()
+defs = standalone_definitions()

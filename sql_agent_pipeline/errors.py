@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 _MOST_PROBLEMS_LISTED = 50
 _MOST_CHOICES_LISTED = 20
@@ -34,6 +35,14 @@ class ProviderError(PipelineError):
         super().__init__(message)
         self.fatal = fatal
         self.retry_after = retry_after
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if missing := [module for module in modules if not find_spec(module)]:
+        raise BadInput(
+            f"This needs {missing[0]}, which is not installed. Install sql-agent-pipeline with its "
+            f"extra; in a clone: pip install '.[{extra}]'"
+        )
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """Evaluates versions as the command line and the Python API ask for it."""
 
 from collections.abc import Iterator, Sequence
+from multiprocessing.pool import ThreadPool
 
 from sql_agent_pipeline.errors import BadInput, PipelineError
 from sql_agent_pipeline.evaluation.commits import evaluation_at, load_version
@@ -29,19 +30,24 @@ def evaluate_versions(
         load_version(project, name, commit)
     _check_all(workbench, requests)
 
-    for name, own_request in requests.items():
+    def outcome_of(name: str) -> Judgement | PipelineError:
         try:
-            yield (
-                _against_commit(workbench, name, own_request, commit)
-                if commit
-                else launch(workbench, name, own_request)
-            )
+            if commit:
+                return _against_commit(workbench, name, requests[name], commit)
+            return launch(workbench, name, requests[name])
         except PipelineError as error:
-            yield error
+            return error
+
+    if project.config.cluster:
+        with ThreadPool(len(names)) as threads:  # Its threads, unlike an executor's, end on Ctrl-C.
+            yield from threads.imap(outcome_of, names)
+    else:
+        yield from map(outcome_of, names)
 
 
 def launch(workbench: Workbench, name: str, request: Request) -> Judgement:
-    workbench.run(name, request).warm_up()
+    if not workbench.project.config.cluster:
+        workbench.run(name, request).warm_up()
     # Dagster takes a second to import, and the agent loads meanwhile.
     from sql_agent_pipeline.defs import launch as in_dagster
 
@@ -68,13 +74,17 @@ def _against_commit(workbench: Workbench, name: str, request: Request, commit: s
 
 def _check_all(workbench: Workbench, requests: dict[str, Request]) -> None:
     runs = [workbench.run(name, request) for name, request in requests.items()]
-    runs[0].warm_up()
+    on_cluster = workbench.project.config.cluster is not None
+    # On a cluster, only the workers need room for a local model.
+    runs = [run for run in runs if not (on_cluster and run.version.config.runs_locally)]
+    for first in runs[:1]:
+        first.warm_up()
     datasets = [workbench.dataset(run.request) for run in runs]
     import sql_agent_pipeline.defs.launch  # noqa: F401 - While the first agent loads.
 
     for run, dataset in zip(runs, datasets, strict=True):
         run.check(dataset)
-        if len(runs) > 1 and run.version.config.runs_locally:
+        if on_cluster or (len(runs) > 1 and run.version.config.runs_locally):
             run.release_agent()  # Two local models may not fit in memory together.
 
 

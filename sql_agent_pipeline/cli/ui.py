@@ -17,8 +17,8 @@ _HOST = "127.0.0.1"
 @config_option
 def command(port: int) -> None:
     """Start the Dagster UI, the schedule and the sensors, on loopback."""
+    from sql_agent_pipeline.defs.build import build_definitions
     from sql_agent_pipeline.defs.instance import dagster_home, open_instance
-    from sql_agent_pipeline.defs.triggers import nightly_schedule
     from sql_agent_pipeline.project import CONFIG_VARIABLE
     from sql_agent_pipeline.scaffold import STARTER
 
@@ -26,7 +26,7 @@ def command(port: int) -> None:
     with socket.socket() as probe:
         if probe.connect_ex((_HOST, port)) == 0:
             raise BadInput(f"Port {port} is in use. Choose another with --port.")
-    nightly_schedule(project.config_path)  # Only Dagster can tell whether its cron is valid.
+    build_definitions(project.config_path)  # Only Dagster can tell whether its cron is valid.
     open_instance(project).dispose()
     environ = os.environ | {
         "DAGSTER_HOME": str(dagster_home(project)),

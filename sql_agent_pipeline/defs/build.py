@@ -5,23 +5,36 @@ from pathlib import Path
 import dagster as dg
 from dagster_duckdb import DuckDBResource
 
+from sql_agent_pipeline.config import ScheduleConfig
 from sql_agent_pipeline.defs.assets import ASSETS
-from sql_agent_pipeline.defs.job import evaluate
-from sql_agent_pipeline.defs.resources import PinIOManager, RequestOptions, workbench_resource
+from sql_agent_pipeline.defs.job import define_job
+from sql_agent_pipeline.defs.resources import (
+    JOB_NAME,
+    PinIOManager,
+    RequestOptions,
+    workbench_resource,
+)
 from sql_agent_pipeline.defs.triggers import nightly_schedule, sensors
+from sql_agent_pipeline.errors import BadInput
 from sql_agent_pipeline.history import mirror
-from sql_agent_pipeline.project import STATE_FOLDER, find_config
+from sql_agent_pipeline.project import STATE_FOLDER, Project, find_config
 
 
 def build_definitions(config: str | Path | None = None) -> dg.Definitions:
     """The pipeline's Dagster definitions, ready for `Definitions.merge` with your own."""
     config_path = find_config(config)
+    try:
+        settings = Project.load(config_path).config
+        cluster, when = settings.cluster, settings.schedule
+    except BadInput:  # The sensors show what is wrong, so the definitions must still load.
+        cluster, when = None, ScheduleConfig()
+    job = define_job(cluster)
     history_file = config_path.parent / STATE_FOLDER / mirror.FILE_NAME
     return dg.Definitions(
         assets=ASSETS,
-        jobs=[evaluate],
-        schedules=[nightly_schedule(config_path)],
-        sensors=sensors(config_path),
+        jobs=[job],
+        schedules=[nightly_schedule(config_path, job, when)],
+        sensors=sensors(config_path, job),
         resources={
             "workbench": workbench_resource(config_path),
             "request": RequestOptions(),
@@ -31,3 +44,14 @@ def build_definitions(config: str | Path | None = None) -> dg.Definitions:
             ),
         },
     )
+
+
+def build_job(config: str | Path) -> dg.JobDefinition:
+    return build_definitions(config).resolve_job_def(JOB_NAME)
+
+
+def standalone_definitions() -> dg.Definitions:
+    """With no other definitions to respect, "Materialize" can use the job's executor too."""
+    definitions = build_definitions()
+    executor = definitions.resolve_job_def(JOB_NAME).executor_def
+    return dg.Definitions.merge(definitions, dg.Definitions(executor=executor))

@@ -4,19 +4,33 @@ from typing import Any
 
 import dagster as dg
 
+from sql_agent_pipeline.config import ClusterConfig
 from sql_agent_pipeline.defs.assets import ASSETS
-from sql_agent_pipeline.defs.resources import TAG_PREFIX
+from sql_agent_pipeline.defs.resources import JOB_NAME, TAG_PREFIX
+from sql_agent_pipeline.errors import require_extra
 from sql_agent_pipeline.history.records import Request
 
-TRIGGER_TAG = f"{TAG_PREFIX}trigger"
+# Dagster does not export the type of a job that has yet to meet its resources.
+Job = Any
 
-evaluate = dg.define_asset_job(
-    "evaluate_agent",
-    selection=dg.AssetSelection.assets(*ASSETS),
-    description="Evaluates one version of the agent, and reports what got worse.",
-    # The agent and its queries have processes of their own; one for each step would only be slow.
-    executor_def=dg.in_process_executor,
-)
+
+def define_job(cluster: ClusterConfig | None) -> Job:
+    return dg.define_asset_job(
+        JOB_NAME,
+        selection=dg.AssetSelection.assets(*ASSETS),
+        description="Evaluates one version of the agent, and reports what got worse.",
+        executor_def=executor_for(cluster),
+    )
+
+
+def executor_for(cluster: ClusterConfig | None) -> dg.ExecutorDefinition:
+    if cluster is None:
+        # The agent and its queries have processes of their own; one for each step would be slow.
+        return dg.in_process_executor
+    require_extra("cluster", "dagster_celery", "dagster_postgres", "redis")
+    from sql_agent_pipeline.defs.cluster import executor
+
+    return executor(cluster)
 
 
 def run_config(request: Request) -> dict[str, Any]:
@@ -25,4 +39,4 @@ def run_config(request: Request) -> dict[str, Any]:
 
 
 def run_tags(request: Request) -> dict[str, str]:
-    return {TRIGGER_TAG: request.trigger}
+    return {f"{TAG_PREFIX}trigger": request.trigger}

@@ -21,6 +21,12 @@ def fail_dead_runs(instance: dg.DagsterInstance) -> None:
             instance.report_run_failed(run, "Its process was killed.")
 
 
+def is_between_steps(instance: dg.DagsterInstance, on_cluster: bool, run_id: str) -> bool:
+    """Whether a run may be alive though it holds no lock, as its steps have separate processes."""
+    run = instance.get_run_by_id(run_id)
+    return bool(run and not run.is_finished and (on_cluster or _PROCESS_TAG not in run.tags))
+
+
 def _is_alive(pid: int) -> bool:
     try:
         os.kill(pid, 0)

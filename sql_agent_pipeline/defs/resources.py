@@ -14,6 +14,7 @@ from sql_agent_pipeline.evaluation.workbench import Workbench
 from sql_agent_pipeline.history.records import Request
 from sql_agent_pipeline.project import Project
 
+JOB_NAME = "evaluate_agent"
 TAG_PREFIX = "sql-agent-pipeline/"
 
 
@@ -41,8 +42,10 @@ def workbench_resource(config_path: Path) -> dg.ResourceDefinition:
     @dg.resource(description="The project as it is when the run starts, and its agents.")
     def workbench(context: dg.InitResourceContext) -> Iterator[Workbench]:
         assert context.log and context.instance and context.run
-        context.instance.add_run_tags(context.run.run_id, process_tag())
-        with closing(Workbench(Project.load(config_path), LogWatcher(context.log))) as bench:
+        project = Project.load(config_path)
+        if context.run.job_name == JOB_NAME and not project.config.cluster:
+            context.instance.add_run_tags(context.run.run_id, process_tag())  # It runs every step.
+        with closing(Workbench(project, LogWatcher(context.log))) as bench:
             yield bench
 
     return workbench
@@ -60,13 +63,13 @@ class PinIOManager(dg.IOManager):
         instance.add_run_tags(context.run_id, {_pin_tag(context.asset_key): obj})
 
     def load_input(self, context: dg.InputContext) -> str:
-        instance, tag = context.instance, _pin_tag(context.asset_key)
-        if pin := _tags(instance, context.step_context.run_id).get(tag):
+        instance = context.instance
+        if pin := pinned(instance, context.step_context.run_id, context.asset_key):
             return pin
         partitions = [context.asset_partition_key] if context.has_asset_partitions else None
         earlier = dg.AssetRecordsFilter(context.asset_key, asset_partitions=partitions)
         for record in instance.fetch_materializations(earlier, limit=1).records:
-            if pin := _tags(instance, record.run_id).get(tag):
+            if pin := pinned(instance, record.run_id, context.asset_key):
                 return pin
         raise BadInput(f"Materialize {context.asset_key.path[-1]} first, or all assets together.")
 
@@ -75,6 +78,6 @@ def _pin_tag(asset_key: dg.AssetKey) -> str:
     return f"{TAG_PREFIX}{asset_key.path[-1]}"
 
 
-def _tags(instance: dg.DagsterInstance, run_id: str) -> dict[str, str]:
+def pinned(instance: dg.DagsterInstance, run_id: str, asset_key: dg.AssetKey) -> str | None:
     run = instance.get_run_by_id(run_id)
-    return dict(run.tags) if run else {}
+    return run.tags.get(_pin_tag(asset_key)) if run else None

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from sql_agent_pipeline.config import ScheduleConfig
 from sql_agent_pipeline.defs.instance import add_partitions
-from sql_agent_pipeline.defs.job import evaluate, run_config, run_tags
+from sql_agent_pipeline.defs.job import Job, run_config, run_tags
 from sql_agent_pipeline.defs.liveness import fail_dead_runs
 from sql_agent_pipeline.errors import BadInput, PipelineError
 from sql_agent_pipeline.history import mirror
@@ -31,19 +31,15 @@ class _Cursor(BaseModel):
     commits: CommitWatch = CommitWatch()
 
 
-def nightly_schedule(config_path: Path) -> dg.ScheduleDefinition:
+def nightly_schedule(config_path: Path, job: Job, when: ScheduleConfig) -> dg.ScheduleDefinition:
     def launch(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         return _tick(context, config_path, plan_night)
 
     try:
-        when = Project.load(config_path).config.schedule
-    except BadInput:  # The sensors show what is wrong, so the definitions must still load.
-        when = ScheduleConfig()
-    try:
         return dg.ScheduleDefinition(
             name="nightly",
             description="Samples every version afresh: providers change models without notice.",
-            job=evaluate,
+            job=job,
             cron_schedule=when.cron,
             execution_timezone=when.timezone,
             execution_fn=launch,
@@ -53,9 +49,9 @@ def nightly_schedule(config_path: Path) -> dg.ScheduleDefinition:
         raise BadInput(f'{config_path.name}: schedule.cron: "{when.cron}" is not valid.') from None
 
 
-def sensors(config_path: Path) -> list[dg.SensorDefinition]:
+def sensors(config_path: Path, job: Job) -> list[dg.SensorDefinition]:
     sensor = dg.sensor(
-        job=evaluate, minimum_interval_seconds=_SECONDS_BETWEEN_LOOKS, default_status=_RUNNING
+        job=job, minimum_interval_seconds=_SECONDS_BETWEEN_LOOKS, default_status=_RUNNING
     )
 
     def watch(
@@ -78,7 +74,7 @@ def sensors(config_path: Path) -> list[dg.SensorDefinition]:
         """Evaluates each new head of the configured git branches that changes a version."""
         return watch(context, lambda cursor, project: cursor.commits.look(project))
 
-    @dg.run_failure_sensor(monitored_jobs=[evaluate], default_status=_RUNNING)
+    @dg.run_failure_sensor(monitored_jobs=[job], default_status=_RUNNING)
     def on_failure(context: dg.RunFailureSensorContext) -> None:
         """Tells the webhook of a run that failed."""
         failures = (event.step_failure_data.error for event in context.get_step_failure_events())

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PositiveInt
 
 from sql_agent_pipeline.cases import Case
 from sql_agent_pipeline.databases import Fixture
@@ -31,7 +31,7 @@ class Request(BaseModel, frozen=True):
     case_files: tuple[str, ...] = ()
     case_ids: tuple[str, ...] = ()
     model: str | None = None
-    repeat: int = 1
+    repeat: PositiveInt = 1
     baseline: str | None = None
     """version:NAME or eval:ID, or NO_BASELINE to compare with nothing."""
     commit: str | None = None

@@ -1,0 +1,1 @@
+"""Times whole processes against one stand-in model. See docs/benchmarks.md."""

@@ -1,0 +1,119 @@
+"""The Python API. docs/python.md shows it in use."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sql_agent_pipeline.cases import Case
+from sql_agent_pipeline.config import EvaluatorConfig
+from sql_agent_pipeline.databases import open_database
+from sql_agent_pipeline.errors import BadInput, PipelineError
+from sql_agent_pipeline.evaluation.workbench import Workbench
+from sql_agent_pipeline.evaluators import Scorer
+from sql_agent_pipeline.gate import Verdict
+from sql_agent_pipeline.history import mirror
+from sql_agent_pipeline.history.records import Request
+from sql_agent_pipeline.history.store import Store
+from sql_agent_pipeline.output import Output
+from sql_agent_pipeline.project import Project
+from sql_agent_pipeline.report import Reports, summary_of
+from sql_agent_pipeline.running import evaluate_versions
+from sql_agent_pipeline.targets.standalone import chosen_fixture
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """How a run ended. The fields are those of `run --json`."""
+
+    evaluation_id: str
+    version: str
+    verdict: Verdict
+    reasons: list[str]
+    cases: int
+    passed: int
+    pass_rate: float | None
+    regressed: list[str]
+    fixed: list[str]
+    flaky: list[str]
+    suspected: list[str]
+    unscored: list[str]
+    changed: list[str]
+    baseline_id: str | None
+    agent_calls: int
+    cost_usd: float | None
+    report: str
+
+
+@dataclass(frozen=True)
+class Match:
+    """Whether two queries give the same answer, and why. It is true when they do."""
+
+    same: bool
+    reason: str
+
+    def __bool__(self) -> bool:
+        return self.same
+
+
+def evaluate(
+    version: str | None = None,
+    *,
+    config: str | Path | None = None,
+    baseline: str | None = None,
+    tags: Sequence[str] = (),
+    model: str | None = None,
+    repeat: int = 1,
+) -> Evaluation:
+    """Evaluate a version, by default the first, as `run` does."""
+    project = Project.load(config)
+    tags = [tags] if isinstance(tags, str) else tags
+    request = Request(
+        trigger="api", baseline=baseline, tags=tuple(tags), model=model, repeat=repeat
+    )
+    with closing(Workbench(project)) as workbench:
+        name = version or next(iter(project.config.versions))
+        [outcome] = evaluate_versions(workbench, [name], request)
+    if isinstance(outcome, PipelineError):
+        raise outcome
+    folder = workbench.store.get(outcome.manifest.evaluation_id).report_folder
+    summary = summary_of(outcome, Reports.in_folder(folder).html)
+    return Evaluation(**{field.name: summary[field.name] for field in fields(Evaluation)})
+
+
+def compare_queries(
+    gold_sql: str,
+    candidate_sql: str,
+    *,
+    database: str | None = None,
+    config: str | Path | None = None,
+    ordered: bool | None = None,
+) -> Match:
+    """Run two queries on one of the project's databases, and compare them by execution match."""
+    project = Project.load(config)
+    uses = [use for use in project.config.evaluators if use.kind == "execution_match"]
+    only = {"evaluators": uses[:1] or [EvaluatorConfig(kind="execution_match")]}
+    project = Project(project.config_path, project.config.model_copy(update=only), project.environ)
+    with open_database(project, chosen_fixture(project, database)) as handle:
+        case = Case(
+            id="",
+            question="",
+            database=handle.name,
+            gold_sql=(gold_sql,),
+            ordered=ordered,
+            today=project.config.today,
+        )
+        [score] = Scorer(project, {handle.name: handle}).score(case, Output(sql=candidate_sql))
+    if score.status not in ("pass", "fail"):
+        raise BadInput(score.reason)
+    return Match(score.status == "pass", score.reason)
+
+
+def read_history(sql: str = "FROM trend", *, config: str | Path | None = None) -> "pd.DataFrame":
+    """Run a read-only query on history. A table's name alone gives the whole table."""
+    query = f"FROM {sql}" if sql.isidentifier() else sql
+    return mirror.query(Store.open(Project.load(config).state), query, lambda cursor: cursor.df())

@@ -1,0 +1,24 @@
+import click
+
+from sql_agent_pipeline.cli.common import config_option, load_project
+from sql_agent_pipeline.errors import BadInput
+
+
+@click.command("worker")
+@config_option
+def command() -> None:
+    """Take steps of evaluations from the queue that `cluster:` names, one at a time."""
+    import os
+
+    from sql_agent_pipeline.defs.instance import open_instance
+    from sql_agent_pipeline.project import CONFIG_VARIABLE
+
+    project = load_project()
+    if not project.config.cluster:
+        raise BadInput(f"{project.config_path.name} has no `cluster:`; see docs/deployment.md.")
+    open_instance(project).dispose()
+    os.environ[CONFIG_VARIABLE] = str(project.config_path)
+
+    from sql_agent_pipeline.defs.cluster import work
+
+    work(project.config.cluster)

@@ -1,0 +1,37 @@
+import dagster as dg
+
+from sql_agent_pipeline.defs.build import build_definitions
+from sql_agent_pipeline.defs.instance import open_instance
+
+
+def test_the_definitions_load_with_every_trigger_on(shop):
+    shop.configure(schedule={"cron": "30 4 * * *", "timezone": "Europe/Paris"})
+    definitions = build_definitions(shop.root)
+    dg.Definitions.validate_loadable(definitions)
+    [nightly] = definitions.schedules
+    assert (nightly.cron_schedule, nightly.execution_timezone) == ("30 4 * * *", "Europe/Paris")
+    assert {each.default_status.value for each in (nightly, *definitions.sensors)} == {"RUNNING"}
+
+
+def test_a_half_written_config_is_a_message_and_the_sensor_carries_on(shop):
+    with open_instance(shop.project) as instance:
+        shop.write("pipeline.yaml", "versions: [")
+        definitions = build_definitions(shop.root)
+        context = dg.build_sensor_context(instance_ref=instance.get_ref(), definitions=definitions)
+        sensor = definitions.resolve_sensor_def("on_change")
+        assert "pipeline.yaml, line 1" in sensor.evaluate_tick(context).skip_message
+
+        shop.configure(versions={"added": {"predictions": "predicted.jsonl"}})
+        requests = [run for _ in range(3) for run in sensor.evaluate_tick(context).run_requests]
+        assert [request.partition_key for request in requests] == ["added"]
+
+
+def test_one_asset_can_be_materialized_again_by_itself(shop):
+    shop.run()
+    job = build_definitions(shop.root).resolve_job_def("evaluate_agent")
+    report = next(shop.store.history("mine")).report_folder / "report.html"
+    report.unlink()
+    with open_instance(shop.project) as instance:
+        selection = [dg.AssetKey("regression_report")]
+        job.execute_in_process(instance=instance, partition_key="mine", asset_selection=selection)
+    assert report.exists()

@@ -1,0 +1,22 @@
+import pytest
+
+from sql_agent_pipeline import BadInput, compare_queries, evaluate, read_history
+
+
+def test_evaluate_names_what_regressed(shop):
+    shop.evaluate()
+    shop.predict(wrong=[3])
+    evaluation = evaluate(config=shop.root)
+    assert (evaluation.verdict, evaluation.regressed) == ("block", ["q3"])
+    assert read_history("evaluations", config=shop.root)["passed"].tolist() == [5, 4]
+    with pytest.raises(BadInput, match='Did you mean "mine"'):
+        evaluate("mien", config=shop.root)
+
+
+def test_compare_queries_says_what_differs(shop):
+    gold = "SELECT name FROM item WHERE id < 3 ORDER BY id"
+    backwards = compare_queries(gold, f"{gold} DESC", config=shop.root)
+    assert (bool(backwards), "order" in backwards.reason) == (False, True)
+    assert compare_queries(gold, f"{gold} DESC", ordered=False, config=shop.root)
+    with pytest.raises(BadInput, match="nowhere"):
+        compare_queries("SELECT 1 FROM nowhere", gold, config=shop.root)
