@@ -13,6 +13,8 @@ from sql_agent_pipeline.databases.fixtures import Fixture
 from sql_agent_pipeline.databases.pool import shared_pool
 from sql_agent_pipeline.databases.results import QueryError, Rows
 from sql_agent_pipeline.databases.schema import Column, ForeignKey, Table
+from sql_agent_pipeline.databases.server import Server, conninfo_of
+from sql_agent_pipeline.databases.sources import source_of
 from sql_agent_pipeline.errors import StorageError, suggest
 from sql_agent_pipeline.project import Project
 
@@ -23,19 +25,27 @@ class Database:
     A query is one statement, bounded in time, memory and the size of its result.
     """
 
-    def __init__(self, fixture: Fixture, location: str, limits: Limits, today: date | None):
+    def __init__(
+        self,
+        fixture: Fixture,
+        location: str,
+        limits: Limits,
+        today: date | None,
+        server: Server | None = None,
+    ):
         engine = ENGINES[fixture.engine]
         self.name = fixture.name
         self.dialect = engine.dialect
         """sqlglot's name for the SQL that this database speaks."""
         self.today = today
         """The date that queries see as the present, if it is pinned."""
-        self.is_empty = not any(fixture.row_counts.values())
+        self.is_empty = set(fixture.row_counts.values()) == {0}
         """Whether it is a schema without any rows."""
         self._location = location
         self._limits = limits
+        self._server = server
         self._schema: Callable[[], dict[str, Table]] = cache(
-            lambda: {table.name.casefold(): table for table in engine.read_schema(location)}
+            lambda: {table.name: table for table in engine.read_schema(location)}
         )
         self._pool = shared_pool(engine.runner, limits.query_memory_mb * MEGABYTE)
         self._pool.join()
@@ -49,7 +59,7 @@ class Database:
         return view
 
     def query(self, sql: str) -> Rows:
-        """Run one query, or raise QueryError."""
+        """Run one query, or raise QueryError. A server that is gone raises ProviderError."""
         return self._execution(sql).result()
 
     async def aquery(self, sql: str) -> Rows:
@@ -57,8 +67,8 @@ class Database:
         return await self._execution(sql).aresult()
 
     def tables(self) -> list[str]:
-        """The names of the tables and views."""
-        return [table.name for table in self._schema().values()]
+        """The names of the tables and views: "schema.table" outside the default schema."""
+        return list(self._schema())
 
     def ddl(self, table: str) -> str:
         return self._table(table).ddl
@@ -73,6 +83,8 @@ class Database:
         if self._holds_pool:
             self._holds_pool = False
             self._pool.leave()
+            if self._server:
+                self._server.close()
 
     def __enter__(self) -> Self:
         return self
@@ -84,15 +96,25 @@ class Database:
         return f"Database({self.name!r})"
 
     def _execution(self, sql: str) -> Execution:
-        return Execution(self._pool, self._limits, self._location, str(sql), self.today)
+        return Execution(
+            self._pool, self._limits, self._location, str(sql), self.today, self._server
+        )
 
     def _table(self, name: str) -> Table:
-        if table := self._schema().get(name.casefold()):
+        alike = (
+            table for key, table in self._schema().items() if key.casefold() == name.casefold()
+        )
+        if table := self._schema().get(name) or next(alike, None):
             return table
         raise QueryError(f'There is no table "{name}". {suggest(name, self.tables())}')
 
 
-def open_database(project: Project, fixture: Fixture) -> Database:
+def open_database(project: Project, fixture: Fixture, *, one_snapshot: bool = False) -> Database:
+    """With `one_snapshot`, all the queries see the same rows, also in a live database."""
+    if fixture.is_live:
+        conninfo = conninfo_of(project, fixture.name, source_of(project, fixture.name).url or "")
+        server = Server(conninfo, one_snapshot=one_snapshot)
+        return Database(fixture, conninfo, project.config.limits, project.config.today, server)
     path = project.state / fixture.file
     if not path.is_file():
         raise StorageError(f'{path}: the stored copy of the database "{fixture.name}" is missing.')

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from sql_agent_pipeline.databases import sqlite
+from sql_agent_pipeline.databases import duckdb, postgres, sqlite
 from sql_agent_pipeline.databases.schema import Table
 
 
@@ -17,6 +17,10 @@ class Engine:
     read_schema: Callable[[str], list[Table]]
 
 
+_HERE = Path(__file__).parent
+
 ENGINES = {
-    "sqlite": Engine("sqlite", Path(__file__).with_name("sqlite_runner.py"), sqlite.read_schema),
+    "sqlite": Engine("sqlite", _HERE / "sqlite_runner.py", sqlite.read_schema),
+    "duckdb": Engine("duckdb", _HERE / "duckdb_runner.py", duckdb.read_schema),
+    "postgres": Engine("postgres", _HERE / "postgres_runner.py", postgres.read_schema),
 }

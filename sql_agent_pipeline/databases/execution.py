@@ -10,6 +10,7 @@ from typing import Any
 from sql_agent_pipeline.config import Limits
 from sql_agent_pipeline.databases.pool import Pool, Worker
 from sql_agent_pipeline.databases.results import QueryError, Rows
+from sql_agent_pipeline.databases.server import Server, Unavailable
 
 MEGABYTE = 2**20
 
@@ -18,11 +19,21 @@ _INLINE_MILLISECONDS = 1
 
 
 class Execution:
-    def __init__(self, pool: Pool, limits: Limits, location: str, sql: str, today: date | None):
+    def __init__(
+        self,
+        pool: Pool,
+        limits: Limits,
+        location: str,
+        sql: str,
+        today: date | None,
+        server: Server | None = None,
+    ):
         self._pool = pool
+        self._server = server
         self._limits = limits
         size = int(limits.result_mb * MEGABYTE)
-        self._request = (location, sql, today and today.isoformat(), limits.query_seconds, size)
+        where = (location, server.snapshot(), limits.query_seconds) if server else location
+        self._request = (where, sql, today and today.isoformat(), limits.query_seconds, size)
         self._lock = threading.Lock()
         self._worker: Worker | None = None
         self._cancelled = False
@@ -92,7 +103,11 @@ class Execution:
                 )
             case "invalid" | "forbidden":
                 raise QueryError(details[0], status)
+            case "unavailable":
+                raise Unavailable(details[0])
             case "timeout":
+                if self._server:  # One that has fallen silent looks just like a slow query.
+                    self._server.require_reachable()
                 message = f"The query timed out: it ran for more than {limits.query_seconds:g} s."
                 raise QueryError(message, "timeout")
             case "result_too_large":

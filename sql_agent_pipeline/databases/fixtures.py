@@ -7,9 +7,11 @@ from tempfile import TemporaryDirectory
 from pydantic import BaseModel, ConfigDict
 
 from sql_agent_pipeline.config import DatabaseConfig
-from sql_agent_pipeline.databases import sqlite
+from sql_agent_pipeline.databases import duckdb, postgres, sqlite
 from sql_agent_pipeline.databases.digests import digest
-from sql_agent_pipeline.databases.producing import produce
+from sql_agent_pipeline.databases.producing import inputs_of, produce
+from sql_agent_pipeline.databases.schema import Contents
+from sql_agent_pipeline.databases.server import Unavailable, conninfo_of
 from sql_agent_pipeline.databases.sources import source_of
 from sql_agent_pipeline.errors import BadInput, suggest
 from sql_agent_pipeline.files import DRAFT_PREFIX, atomic, storage_errors, write_atomically
@@ -33,7 +35,7 @@ class Fixture(BaseModel):
     """Of the tables and views. An index changes no answer, so it does not count."""
     row_counts: dict[str, int]
     file: str
-    """The copy's path from the state folder."""
+    """The copy's path from the state folder. A live database has none."""
     is_live: bool = False
     """Whether it is a server's database, read in place, whose rows may move."""
 
@@ -41,6 +43,8 @@ class Fixture(BaseModel):
 def prepare_fixture(project: Project, name: str) -> Fixture:
     """The database as it is now, copied only if this state of its source is new."""
     source = source_of(project, name)
+    if source.url is not None:
+        return _observe(project, name, source.url)
     note = _note_for(project, name, source)
     with suppress(OSError, ValueError):
         known = Fixture.model_validate_json(note.read_bytes())
@@ -56,14 +60,23 @@ def prepare_fixture(project: Project, name: str) -> Fixture:
     return fixture
 
 
+def _observe(project: Project, name: str, url: str) -> Fixture:
+    place = f"{project.config_path.name}, databases.{name}"
+    try:
+        contents = postgres.read_contents(conninfo_of(project, name, url))
+    except Unavailable as error:
+        raise BadInput(project.redact(f"{place}: cannot read the server: {error.cause}")) from None
+    if contents is None:
+        raise BadInput(f"{place}: the database has no table that this role may SELECT from.")
+    return _fixture(name, "postgres", contents, file="")
+
+
 def _note_for(project: Project, name: str, source: DatabaseConfig) -> Path:
     """Where to note the fixture that the present state of the source gives."""
     place = f"{project.config_path.name}, databases.{name}"
     notes = project.state / _NOTES
-    if source.url is not None:
-        raise BadInput(f"{place}: only SQLite is supported. Give a .sqlite file or a .sql script.")
     if source.download is not None:
-        return notes / f"{hash_of(name, 'download', source.sha256)}.json"
+        return notes / f"{hash_of(name, 'download', source.sha256, source.engine)}.json"
 
     written = str(source.build or source.path)
     path = project.path(written).resolve()
@@ -73,12 +86,14 @@ def _note_for(project: Project, name: str, source: DatabaseConfig) -> Path:
         raise BadInput(f'{place}: there is no file "{written}". {hint}'.strip())
     try:
         digests = [digest(path, notes)]
-        with suppress(FileNotFoundError):
-            if sqlite.log_of(path).stat().st_size:
-                digests.append(digest(sqlite.log_of(path), notes))
+        for other in (sqlite.log_of(path), duckdb.log_of(path), *inputs_of(project, source)):
+            with suppress(FileNotFoundError):
+                if other.stat().st_size:
+                    digests += [other.name, digest(other, notes)]
     except OSError as error:
         raise BadInput(f'{place}: cannot read "{written}": {error.strerror}.') from error
-    return notes / f"{hash_of(name, 'build' if source.build else 'path', digests)}.json"
+    kind = "build" if source.build else "path"
+    return notes / f"{hash_of(name, kind, source.engine, ascii(digests))}.json"
 
 
 def _store(project: Project, name: str, source: DatabaseConfig) -> Fixture:
@@ -87,19 +102,24 @@ def _store(project: Project, name: str, source: DatabaseConfig) -> Fixture:
         folder.mkdir(parents=True, exist_ok=True)
         scratch = TemporaryDirectory(prefix=DRAFT_PREFIX, dir=folder)
     with scratch:
-        copy = Path(scratch.name, "copy.sqlite")
-        contents = produce(project, name, source, copy)
+        copy = Path(scratch.name, "copy.db")
+        engine, contents = produce(project, name, source, copy)
         content_hash = hash_of(contents.schema_hash, contents.rows_hash, contents.index_hash)
-        stored = folder / f"{content_hash}.sqlite"
+        stored = folder / f"{content_hash}.{engine}"
         if not stored.exists():
             with atomic(stored) as draft:
                 copy.chmod(0o444)
                 copy.rename(draft)
+    return _fixture(name, engine, contents, file=f"{_FOLDER}/{stored.name}")
+
+
+def _fixture(name: str, engine: str, contents: Contents, file: str) -> Fixture:
     return Fixture(
         name=name,
-        engine="sqlite",
+        engine=engine,
         rows_hash=contents.rows_hash,
         schema_hash=contents.schema_hash,
         row_counts=contents.row_counts,
-        file=f"{_FOLDER}/{stored.name}",
+        file=file,
+        is_live=not file,
     )

@@ -4,11 +4,14 @@ import atexit
 import os
 import pickle
 import select
+import site
 import subprocess
 import sys
 import threading
 import time
 from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -28,7 +31,7 @@ class Worker:
         arguments = [worker_program.__file__, str(runner), str(memory), str(lifeline)]
         try:
             self._process = subprocess.Popen(
-                [sys.executable, "-I", "-S", *arguments],
+                [sys.executable, "-I", "-S", *arguments, *_library_folders()],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -70,6 +73,14 @@ class Worker:
     def disown(self) -> None:
         """In a forked child: let go of a worker that belongs to the parent."""
         self._lifeline.close()
+
+
+@cache
+def _library_folders() -> list[str]:
+    """Not all of sys.path, where a file of the user's could stand in for an engine's library."""
+    found = filter(None, map(find_spec, ("duckdb", "psycopg")))
+    homes = [str(Path(library.origin).parents[1]) for library in found if library.origin]
+    return [*homes, *site.getsitepackages()]
 
 
 class Pool:

@@ -1,6 +1,7 @@
 """Turning a database's source into a database file."""
 
 import codecs
+import re
 import sqlite3
 import subprocess
 import sys
@@ -10,17 +11,23 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from sql_agent_pipeline.config import DatabaseConfig
-from sql_agent_pipeline.databases import sqlite
+from sql_agent_pipeline.databases import duckdb, sqlite
 from sql_agent_pipeline.databases.download import obtain
 from sql_agent_pipeline.databases.schema import Contents
 from sql_agent_pipeline.errors import BadInput, StorageError
 from sql_agent_pipeline.project import Project
 
 _ERROR_LINES_SHOWN = 5
+_DATA_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".parquet", ".sql", ".xlsx", ".yaml", ".gz"}
+_SIGN_OF_PG_DUMP = re.compile(
+    r"^(-- PostgreSQL database|SET (client_encoding|statement_timeout)|COPY .* FROM stdin;)", re.M
+)
 
 
-def produce(project: Project, name: str, source: DatabaseConfig, target: Path) -> Contents:
-    """Write the database at `target`, whose folder is also scratch space."""
+def produce(
+    project: Project, name: str, source: DatabaseConfig, target: Path
+) -> tuple[str, Contents]:
+    """Write the database at `target`, whose folder is also scratch space. Names its engine."""
     scratch = target.with_name(f"source{target.suffix}")
     if source.build is not None:
         label, is_script = f"The file that {source.build} wrote", False
@@ -36,15 +43,55 @@ def produce(project: Project, name: str, source: DatabaseConfig, target: Path) -
 
     with _blaming(label, target):
         if sqlite.is_database(file):
+            engine = "sqlite"
             sqlite.copy(file, target)
+        elif duckdb.is_database(file):
+            engine = "duckdb"
+            duckdb.copy(file, target)
         elif is_script:
-            sqlite.run_script(_read_script(file, label), target, label)
+            engine = source.engine or "sqlite"
+            _run_script(engine, file, target, label)
         else:
-            raise BadInput(f"{label} is neither a SQLite database nor a .sql script.")
-        contents = sqlite.read_contents(target)
+            raise BadInput(f"{label} is neither a SQLite database, a DuckDB one nor a .sql script.")
+        if source.engine not in (None, engine):
+            raise BadInput(f'{label} is a {engine} database, yet its engine is "{source.engine}".')
+        contents = (sqlite if engine == "sqlite" else duckdb).read_contents(target)
     if not contents.row_counts:
         raise BadInput(f"{label} has no tables.")
-    return contents
+    return engine, contents
+
+
+def inputs_of(project: Project, source: DatabaseConfig) -> list[Path]:
+    """The data files beside a script, which it may read. A change to one runs it again."""
+    is_duckdb_script = source.engine == "duckdb" and str(source.path).lower().endswith(".sql")
+    if not (source.build or is_duckdb_script):
+        return []
+    predictions = [version.predictions for version in project.config.versions.values()]
+    others = [project.config_path.name, *project.config.cases, *filter(None, predictions)]
+    excluded = {project.path(written).resolve() for written in others}
+    return [
+        file
+        for file in sorted(project.path(str(source.build or source.path)).parent.iterdir())
+        if file.suffix.lower() in _DATA_SUFFIXES
+        and file.is_file()
+        and file.resolve() not in excluded
+    ]
+
+
+def _run_script(engine: str, file: Path, target: Path, label: str) -> None:
+    script = _read_script(file, label)
+    try:
+        if engine == "duckdb":
+            duckdb.run_script(script, target, label, file.parent)
+        else:
+            sqlite.run_script(script, target, label)
+    except BadInput:
+        if not _SIGN_OF_PG_DUMP.search(script):
+            raise
+        raise BadInput(
+            f"{label} is a PostgreSQL dump. Load it into a server (createdb NAME, then "
+            "psql -d NAME -f FILE), and give that database's postgresql:// URL in its place."
+        ) from None
 
 
 def _build(project: Project, script: str, target: Path) -> Path:
@@ -83,7 +130,7 @@ def _read_script(path: Path, label: str) -> str:
 def _blaming(label: str, target: Path) -> Iterator[None]:
     try:
         yield
-    except sqlite3.Error as error:
+    except (sqlite3.Error, duckdb.Unreadable) as error:
         if getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_WRITE"):
             raise StorageError(f"{target}: cannot write: {error}.") from error
         raise BadInput(f"{label} cannot be read: {error}.") from error

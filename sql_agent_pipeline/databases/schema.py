@@ -37,3 +37,7 @@ class Contents:
     rows_hash: str
     index_hash: str
     row_counts: dict[str, int]
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

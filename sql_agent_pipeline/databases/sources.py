@@ -43,12 +43,13 @@ def _sources(project: Project) -> dict[str, DatabaseConfig]:
 def _in_folder(project: Project, written: str) -> dict[str, DatabaseConfig]:
     found = {
         file.stem: DatabaseConfig(path=str(Path(written, file.stem, file.name)))
-        for file in sorted(project.path(written).glob("*/*.sqlite"))
+        for suffix in ("duckdb", "sqlite")
+        for file in sorted(project.path(written).glob(f"*/*.{suffix}"))
         if file.stem == file.parent.name
     }
     if not found:
         raise BadInput(
             f'{project.config_path.name}, databases: the folder "{written}" holds no database. '
-            "Each one must be at NAME/NAME.sqlite in it."
+            "Each one must be at NAME/NAME.sqlite or NAME/NAME.duckdb in it."
         )
     return found

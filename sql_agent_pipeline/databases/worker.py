@@ -1,7 +1,8 @@
 """The program of a worker process: answers pickled queries, one at a time, within limits.
 
 It is run as a script and imports only the standard library, so that it starts in milliseconds.
-Arguments: the engine's runner file, the memory limit in bytes, and the lifeline's descriptor.
+Arguments: the engine's runner file, the memory limit in bytes, the lifeline's descriptor, and the
+folders in which the runner finds its library.
 """
 
 import _thread
@@ -33,16 +34,26 @@ class _ResultTooLarge(Exception):
     pass
 
 
-def main(runner_file: str, memory: int, lifeline: int) -> None:
+def main(runner_file: str, memory: int, lifeline: int, libraries: list[str]) -> None:
     _thread.start_new_thread(_exit_with_parent, (lifeline,))
-    runner = ModuleType("runner")
-    SourceFileLoader("runner", runner_file).exec_module(runner)
+    sys.path += libraries
+    runner = _load(runner_file)
     _restrict(memory)
     runner.limit_memory(memory)
     with os.fdopen(0, "rb") as requests, os.fdopen(1, "wb") as replies:
         while requests.peek(1):
             pickle.dump(_answer(runner, *pickle.load(requests)), replies)
             replies.flush()
+
+
+def _load(runner_file: str) -> ModuleType:
+    # Bare stand-ins for the packages let a runner import its neighbours, and nothing more.
+    for name in ("sql_agent_pipeline", "sql_agent_pipeline.databases"):
+        sys.modules[name] = ModuleType(name)
+        sys.modules[name].__path__ = [os.path.dirname(runner_file)]  # noqa: PTH120 - A slow import.
+    runner = ModuleType("runner")
+    SourceFileLoader("runner", runner_file).exec_module(runner)
+    return runner
 
 
 def _exit_with_parent(lifeline: int) -> None:
@@ -52,7 +63,7 @@ def _exit_with_parent(lifeline: int) -> None:
 
 def _restrict(memory: int) -> None:
     limits = {
-        resource.RLIMIT_DATA: memory + _INTERPRETER_BYTES,
+        resource.RLIMIT_DATA: memory + max(_bytes_in_use(), _INTERPRETER_BYTES),
         resource.RLIMIT_FSIZE: 0,
         resource.RLIMIT_CORE: 0,
     }
@@ -65,8 +76,14 @@ def _restrict(memory: int) -> None:
     signal.pthread_sigmask(signal.SIG_UNBLOCK, TIMEOUT_SIGNALS)
 
 
+def _bytes_in_use() -> int:
+    with suppress(OSError), open("/proc/self/statm") as sizes:  # noqa: PTH123
+        return int(sizes.read().split()[5]) * resource.getpagesize()
+    return 0
+
+
 def _answer(
-    runner: ModuleType, location: str, sql: str, today: str | None, seconds: float, size: int
+    runner: ModuleType, location: Any, sql: str, today: str | None, seconds: float, size: int
 ) -> tuple[Any, ...]:
     started = time.perf_counter()
     _set_timers(seconds)
@@ -77,6 +94,10 @@ def _answer(
         return ("result_too_large",)
     except MemoryError:
         return ("out_of_memory",)
+    except TimeoutError:
+        return ("timeout",)
+    except ConnectionError as error:
+        return "unavailable", str(error)
     except PermissionError as error:
         return "forbidden", str(error)
     except Exception as error:
@@ -103,4 +124,4 @@ def _collect(room: int, rows: Iterable[Any]) -> list[bytes]:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
+    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), sys.argv[4:])

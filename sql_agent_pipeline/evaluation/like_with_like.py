@@ -32,9 +32,11 @@ def restate(baseline: Baseline, scoring: Scoring, store: Store) -> Restated:
     for case in scoring.dataset.cases:
         now = scoring.conditions(case)
         cases[case.id] = Evidence(now, False, [])
+        # A live database's rows may have moved since they were hashed, or without the hash moving.
+        is_live = scoring.dataset.fixtures[case.database].is_live
         if not (earlier := baseline.cases.get(case.id)):
             changed.update(["cases"] if baseline.cases else [])
-        elif earlier.conditions == now:
+        elif earlier.conditions == now and not is_live:
             cases[case.id] = earlier
         else:
             changed |= _changed_parts(earlier.conditions, now)

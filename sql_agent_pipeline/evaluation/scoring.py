@@ -33,7 +33,8 @@ class Scoring:
         self.dataset = dataset
         self._project = project
         self._databases = {
-            name: open_database(project, fixture) for name, fixture in dataset.fixtures.items()
+            name: open_database(project, fixture, one_snapshot=True)
+            for name, fixture in dataset.fixtures.items()
         }
         self.scorer = Scorer(project, self._databases)
         self._threads = ThreadPoolExecutor(project.config.concurrency if self.scorer.is_slow else 2)

@@ -6,7 +6,7 @@ from sql_agent_pipeline.cases import Case, read_cases
 from sql_agent_pipeline.databases import Fixture, prepare_fixture
 from sql_agent_pipeline.errors import BadInput, suggest
 from sql_agent_pipeline.history.records import Dataset, Request
-from sql_agent_pipeline.project import Project
+from sql_agent_pipeline.project import CONFIG_NAME, Project
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,7 @@ class Selection:
     cases: list[Case]
     all_ids: list[str]
     sources: dict[str, str]
+    gold_dialect: str | None = None
 
     @classmethod
     def of(cls, project: Project, request: Request) -> "Selection":
@@ -31,21 +32,52 @@ class Selection:
         ]
         if not cases:
             raise BadInput("There are no cases to evaluate.")
-        return cls(cases, [case.id for case in read.cases], read.sources)
+        return cls(
+            cases, [case.id for case in read.cases], read.sources, project.config.gold_dialect
+        )
 
     def fixtures(self, project: Project) -> dict[str, Fixture]:
         names = sorted({case.database for case in self.cases})
         return {name: prepare_fixture(project, name) for name in names}
 
     def dataset(self, fixtures: dict[str, Fixture]) -> Dataset:
-        return Dataset(
-            cases=self.cases, fixtures=fixtures, all_ids=self.all_ids, sources=self.sources
-        )
+        cases = _translated(self.cases, fixtures, self.gold_dialect)
+        return Dataset(cases=cases, fixtures=fixtures, all_ids=self.all_ids, sources=self.sources)
 
 
 def with_todays_expectations(project: Project, stored: Dataset, request: Request) -> Dataset:
     """A stored dataset, with today's gold queries for the questions that still stand."""
     todays = read_cases(project, request.case_files or project.config.cases).cases
-    by_question = {case.as_asked: case for case in todays}
+    asked = {case.as_asked for case in stored.cases}
+    standing = [case for case in todays if case.as_asked in asked]
+    # Only today's cases are translated: the stored ones already are.
+    translated = _translated(standing, stored.fixtures, project.config.gold_dialect)
+    by_question = {case.as_asked: case for case in translated}
     cases = [by_question.get(case.as_asked, case) for case in stored.cases]
     return Selection(cases, stored.all_ids, stored.sources).dataset(stored.fixtures)
+
+
+def _translated(cases: list[Case], fixtures: dict[str, Fixture], written: str | None) -> list[Case]:
+    """The cases with their gold queries in the SQL of their databases."""
+    if written is None:
+        return cases
+    from sql_agent_pipeline.databases.translation import dialect_named, translate
+
+    try:
+        source = dialect_named(written)
+    except ValueError as error:
+        raise BadInput(f"{CONFIG_NAME}, gold_dialect: {error}") from None
+    translated, problems = [], []
+    for case in cases:
+        target = fixtures[case.database].engine
+        try:
+            gold_sql = tuple(translate(sql, source, target) for sql in case.gold_sql)
+            translated.append(case.model_copy(update={"gold_sql": gold_sql}))
+        except ValueError as error:
+            problems.append(
+                f"{case.place or case.id}: gold_sql cannot be translated from {source} "
+                f"to {target}: {error}."
+            )
+    if problems:
+        raise BadInput.listing(problems)
+    return translated

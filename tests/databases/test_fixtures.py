@@ -105,6 +105,29 @@ def test_a_build_script_runs_once_for_each_text(project_with, tmp_path):
     assert (tmp_path / "runs").read_text() == ".."
 
 
+def test_a_build_script_runs_again_when_its_data_changes(project_with, tmp_path):
+    (tmp_path / "build.py").write_text(
+        "import sqlite3, sys\nopen('runs', 'a').write('.')\n"
+        "sqlite3.connect(sys.argv[1]).executescript(open('seed.sql').read())"
+    )
+    project = project_with({"shop": {"build": "build.py"}}, cases="cases.csv")
+    for number, value in enumerate((1, 1, 2)):
+        (tmp_path / "seed.sql").write_text(f"CREATE TABLE t AS SELECT {value}")
+        (tmp_path / "cases.csv").write_text(str(number))
+        assert rows_of(project) == [(value,)]
+    assert (tmp_path / "runs").read_text() == ".."
+
+
+def test_birds_layout_is_one_line_too(project_with, tmp_path):
+    write(tmp_path / "dev_databases" / "toxicology" / "toxicology.sqlite")
+    for name in (".DS_Store", "toxicology/database_description/t.csv", "toxicology/._x.sqlite"):
+        (tmp_path / "dev_databases" / name).parent.mkdir(exist_ok=True)
+        (tmp_path / "dev_databases" / name).write_text("?")
+    project = project_with("dev_databases")
+    assert database_names(project) == ["toxicology"]
+    assert rows_of(project, "toxicology") == [("é;1",)]
+
+
 def test_a_folder_expands_to_its_databases(project_with, tmp_path):
     for name in ("b", "a"):
         write(tmp_path / "dbs" / name / f"{name}.sqlite")

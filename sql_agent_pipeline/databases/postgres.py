@@ -1,0 +1,132 @@
+"""Describing and hashing a live PostgreSQL database. No untrusted SQL runs here."""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from sql_agent_pipeline.databases.schema import Column, Contents, ForeignKey, Table
+from sql_agent_pipeline.databases.server import reading
+from sql_agent_pipeline.hashing import hash_of
+
+if TYPE_CHECKING:
+    from psycopg import Connection
+
+# A sensor asks every few seconds, so only the smallest tables are read, up to this much in all.
+_MOST_BYTES_READ = 4 * 2**20
+
+_RELATIONS = """
+    SELECT c.oid, CASE WHEN pg_table_is_visible(c.oid) THEN '' ELSE nspname || '.' END || relname,
+        c.oid::regclass::text, CASE WHEN relkind IN ('v', 'm') THEN pg_get_viewdef(c.oid, true) END
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition
+        AND nspname !~ '^(pg_|information_schema$)'
+        AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
+        AND NOT EXISTS (
+            SELECT FROM pg_depend
+            WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e'
+        )
+    ORDER BY 2
+"""
+_COLUMNS = """
+    SELECT attrelid, attname, quote_ident(attname), format_type(atttypid, atttypmod), attnotnull
+    FROM pg_attribute
+    WHERE attrelid = ANY(%s::oid[]) AND attnum > 0 AND NOT attisdropped
+        AND has_column_privilege(attrelid, attnum, 'SELECT')
+    ORDER BY attnum
+"""
+_NAMES_OF = """ARRAY(
+    SELECT attname::text FROM unnest({0}key) WITH ORDINALITY k(number, place)
+    JOIN pg_attribute ON attrelid = {0}relid AND attnum = number ORDER BY place
+)"""
+_KEYS = f"""
+    SELECT conrelid, confrelid, pg_get_constraintdef(oid),
+        {_NAMES_OF.format("con")}, {_NAMES_OF.format("conf")}
+    FROM pg_constraint WHERE conrelid = ANY(%s::oid[]) AND contype IN ('p', 'f')
+    ORDER BY contype DESC, conname
+"""
+# Of every table, also those that the role sees only through a view. Partitions count as one.
+_STORAGE = """
+    SELECT root, sum(pg_table_size(oid))::bigint,
+        bool_and(relispopulated AND has_table_privilege(root, 'SELECT')),
+        sum(greatest(reltuples, 0))::bigint,
+        string_agg(concat_ws(' ', relfilenode, pg_stat_get_tuples_inserted(oid),
+            pg_stat_get_tuples_updated(oid), pg_stat_get_tuples_deleted(oid),
+            CASE WHEN pg_is_in_recovery() THEN pg_last_xact_replay_timestamp() END
+        ), ',' ORDER BY oid)
+    FROM pg_class, coalesce(pg_partition_root(oid)::oid, oid) root
+    WHERE relkind IN ('r', 'm') AND relnamespace::regnamespace::text !~ '^(pg_|information_schema$)'
+    GROUP BY 1 ORDER BY 2, 1
+"""
+
+
+class _Relation(NamedTuple):
+    name: str
+    in_sql: str
+    view: str | None
+
+
+def read_schema(conninfo: str) -> list[Table]:
+    with reading(conninfo) as connection:
+        return _tables(connection, _relations(connection))
+
+
+def read_contents(conninfo: str) -> Contents | None:
+    """Small tables are hashed by their rows, the others by the server's counts of writes.
+
+    None if the role may read nothing.
+    """
+    hashes, counts, room = {}, {}, _MOST_BYTES_READ
+    with reading(conninfo) as connection:
+        if not (relations := _relations(connection)):
+            return None
+        schema_hash = hash_of([table.ddl for table in _tables(connection, relations)])
+        for oid, size, is_readable, estimate, writes in connection.execute(_STORAGE).fetchall():
+            relation = relations.get(oid)
+            if relation and is_readable and size is not None and size <= room:
+                room -= size
+                [(counts[relation.name], hashes[relation.name])] = connection.execute(
+                    "SELECT count(*), sum(hashtextextended(ROW(t.*)::text, 0))::text "
+                    f"FROM {relation.in_sql} t"
+                )
+            elif relation:
+                counts[relation.name], hashes[relation.name] = max(estimate, 1), writes
+            elif any(other.view for other in relations.values()):
+                hashes[str(oid)] = writes
+    return Contents(schema_hash, hash_of(hashes), "", dict(sorted(counts.items())))
+
+
+def _relations(connection: "Connection[Any]") -> dict[int, _Relation]:
+    return {oid: _Relation(*rest) for oid, *rest in connection.execute(_RELATIONS)}
+
+
+def _tables(connection: "Connection[Any]", relations: dict[int, _Relation]) -> list[Table]:
+    primary, foreign, clauses = {}, defaultdict(list), defaultdict(list)
+    for oid, parent, clause, names, referenced in connection.execute(_KEYS, [list(relations)]):
+        if not parent:
+            primary[oid] = names
+        elif parent in relations:
+            ends = relations[oid].name, tuple(names), relations[parent].name, tuple(referenced)
+            foreign[oid].append(ForeignKey(*ends))
+        else:
+            continue
+        clauses[oid].append(clause)
+
+    columns, lines = defaultdict(list), defaultdict(list)
+    for oid, name, in_sql, kind, needed in connection.execute(_COLUMNS, [list(relations)]):
+        columns[oid].append(Column(name, kind, not needed, name in primary.get(oid, ())))
+        lines[oid].append(f"{in_sql} {kind}{' NOT NULL' if needed else ''}")
+    return [
+        Table(
+            relation.name,
+            _ddl(relation, lines[oid] + clauses[oid]),
+            tuple(columns[oid]),
+            tuple(foreign[oid]),
+        )
+        for oid, relation in relations.items()
+    ]
+
+
+def _ddl(relation: _Relation, lines: list[str]) -> str:
+    if relation.view:
+        return f"CREATE VIEW {relation.in_sql} AS\n{relation.view.rstrip(';')}"
+    body = ",\n".join(f"  {line}" for line in lines)
+    return f"CREATE TABLE {relation.in_sql} (\n{body}\n)"
