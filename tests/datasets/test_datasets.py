@@ -8,6 +8,7 @@ from sql_agent_pipeline.cases.case import Case
 from sql_agent_pipeline.databases import open_database, prepare_fixture
 from sql_agent_pipeline.project import Project
 from tests.support.data import DATA, REPOSITORY, needs_data
+from tests.support.postgres import create_database, postgres_server
 
 DATASETS = REPOSITORY / "datasets"
 TIERS = {"easy", "medium", "hard", "edge"}
@@ -31,30 +32,41 @@ def states(answer, value):
     return round(value, 2) in map(float, re.findall(r"\d+(?:\.\d+)?", answer))
 
 
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    path = tmp_path_factory.mktemp("datasets") / "pipeline.yaml"
-    config = {"databases": SOURCES, "cases": "c", "versions": {"v": {"predictions": "p"}}}
-    path.write_text(yaml.safe_dump(config))
-    return Project.load(path)
+@pytest.fixture
+def source(name):
+    if name in SOURCES:
+        yield SOURCES[name]
+    else:
+        with postgres_server() as server:
+            yield create_database(server, (DATA / f"{name}.sql").read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize("name", ["library", pytest.param("chinook", marks=needs_data)])
-def test_each_reference_answer_states_its_gold_rows(project, name):
+@pytest.mark.parametrize(
+    "name",
+    [
+        "library",
+        pytest.param("chinook", marks=needs_data),
+        pytest.param("northwind", marks=[needs_data, pytest.mark.slow]),
+    ],
+)
+def test_each_reference_answer_states_its_gold_rows(tmp_path, name, source):
+    config = {"databases": {name: source}, "cases": "c", "versions": {"v": {"predictions": "p"}}}
+    (tmp_path / "pipeline.yaml").write_text(yaml.safe_dump(config))
+    project = Project.load(tmp_path)
     with open_database(project, prepare_fixture(project, name)) as database:
         for case in cases_of(name):
             assert case.refuse != bool(case.gold_sql), case.id
             for sql in case.gold_sql:
                 rows = database.on(case.today).query(sql).rows
                 assert rows, case.id
-                assert case.today or not re.search("'now'|CURRENT_", sql), case.id
+                assert case.today or not re.search(r"'now'|now\(|CURRENT_", sql), case.id
                 # An answer may give the size of a long list in place of its rows.
                 cells = [len(rows)] if len(rows) > 100 else [cell for row in rows for cell in row]
                 assert all(states(case.answer, cell) for cell in cells), case.id
 
 
 def test_ids_are_unique_and_each_case_has_one_tier():
-    cases = cases_of("library") + cases_of("chinook")
+    cases = cases_of("library") + cases_of("chinook") + cases_of("northwind")
     assert len({case.id for case in cases}) == len(cases)
     assert all(len(TIERS.intersection(case.tags)) == 1 for case in cases)
 
