@@ -3,7 +3,7 @@
 import json
 import sys
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from importlib import import_module
 from pathlib import Path
@@ -42,17 +42,24 @@ class EntryPoint:
             return cls.parse(written, root)
         path = root / (manifest or "langgraph.json")
         try:
-            graphs = json.loads(path.read_bytes())["graphs"]
+            content = json.loads(path.read_bytes())
+            graphs = {
+                key: str(entry["path"] if isinstance(entry, dict) else entry)
+                for key, entry in content["graphs"].items()
+            }
+            folders = [path.parent / each for each in content.get("dependencies", ())]
         except FileNotFoundError:
             raise BadInput(
                 f'"{written}" is not written as module:name, and {path.name} does not exist.'
             ) from None
-        except (ValueError, KeyError, TypeError) as error:
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise BadInput(f'{path.name}: cannot read its "graphs": {error}.') from None
         if name not in graphs:
             raise BadInput(f'{path.name} has no graph "{name}". {suggest(name, graphs)}')
-        entry = graphs[name]
-        return cls.parse(entry["path"] if isinstance(entry, dict) else entry, path.parent)
+        found = cls.parse(graphs[name], path.parent)
+        # LangGraph's server installs the local dependencies, so a graph may import from them.
+        local = (place for each in folders for place in (each, each / "src") if place.is_dir())
+        return replace(found, search_path=tuple(dict.fromkeys((*found.search_path, *local))))
 
     @property
     def package(self) -> Path | None:

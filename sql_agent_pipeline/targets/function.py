@@ -2,21 +2,29 @@
 
 import asyncio
 import inspect
-from collections.abc import Mapping
+import sys
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from copy import deepcopy
 from typing import Any
 
 from sql_agent_pipeline.entry_points import EntryPoint
 from sql_agent_pipeline.errors import BadInput
+from sql_agent_pipeline.models.endpoint import excuse
+from sql_agent_pipeline.targets.messages import reply_from
 from sql_agent_pipeline.targets.question import Question
 
-_REPLY_KEYS = ("answer", "sql", "messages", "usage")
+_WAIT_SECONDS = 0.25
 
 
 class FunctionTarget:
     def __init__(self, entry_point: EntryPoint, options: Mapping[str, Any]):
         self._function = entry_point.load()
         self._options = options
+        # PydanticAI's run_sync has an event loop for each thread, and its client serves only one.
+        self._in_thread = _OneThread().run if "pydantic_ai" in sys.modules else asyncio.to_thread
         try:
             inspect.signature(self._function).bind({})
         except TypeError:
@@ -36,17 +44,31 @@ class FunctionTarget:
         if inspect.iscoroutinefunction(self._function):
             result = self._function(inputs)
         else:
-            result = await asyncio.to_thread(self._function, inputs)
+            result = await self._in_thread(self._function, inputs)
         reply |= reply_from(await result if inspect.isawaitable(result) else result)
 
 
-def reply_from(result: Any) -> dict[str, Any]:
-    if result is None or isinstance(result, str):
-        return {"answer": result}
-    if isinstance(result, list):
-        return {"messages": result}
-    if isinstance(result, Mapping):
-        return {key: result.get(key) for key in _REPLY_KEYS}
-    if any(hasattr(result, key) for key in _REPLY_KEYS[:3]):
-        return {key: getattr(result, key, None) for key in _REPLY_KEYS}
-    raise TypeError(f"expected a dict with sql, answer or messages, not {type(result).__name__}")
+class _OneThread:
+    """Runs calls one after another. The wait for a turn does not count against a case."""
+
+    def __init__(self) -> None:
+        self._executor = ThreadPoolExecutor(1)
+        self._turn = asyncio.Lock()
+
+    async def run(self, function: Callable[[Any], Any], inputs: Any, /) -> Any:
+        turn = asyncio.create_task(self._turn.acquire())
+        try:
+            while not turn.done():
+                began = time.monotonic()
+                excuse(_WAIT_SECONDS)
+                await asyncio.wait([turn], timeout=_WAIT_SECONDS)
+                excuse(time.monotonic() - began - _WAIT_SECONDS)
+            call = self._executor.submit(copy_context().run, function, inputs)
+            return await asyncio.wrap_future(call)
+        except asyncio.CancelledError:
+            if turn.done():
+                self._executor = ThreadPoolExecutor(1)  # The call may never return.
+            raise
+        finally:
+            if not turn.cancel():
+                self._turn.release()

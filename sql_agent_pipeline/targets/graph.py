@@ -2,9 +2,11 @@
 
 import asyncio
 import inspect
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
+from contextvars import copy_context
 from datetime import date
+from traceback import walk_tb
 from typing import Any, get_type_hints
 from uuid import uuid4
 
@@ -15,11 +17,12 @@ from sql_agent_pipeline.databases import Database, open_database
 from sql_agent_pipeline.errors import BadInput
 from sql_agent_pipeline.models import chat_model
 from sql_agent_pipeline.project import Project
-from sql_agent_pipeline.targets.function import reply_from
+from sql_agent_pipeline.targets.messages import reply_from
 from sql_agent_pipeline.targets.question import Question
 from sql_agent_pipeline.targets.version import Version
 
 _MOST_STEPS = 250  # LangGraph's own limit is 10,007, which is a bill rather than a bound.
+_MOST_GRAPHS_KEPT = 500
 
 
 class GraphTarget:
@@ -31,21 +34,33 @@ class GraphTarget:
         self._source = version.entry_point.load()
         self._model = chat_model(version.config.model, project) if version.config.model else None
         self._databases: dict[tuple[str, str], Database] = {}
-        self._graphs: dict[tuple[str, date | None] | None, Any] = {}
+        self._graphs: dict[tuple[str, str, date | None] | None, Any] = {}
+        self._building = asyncio.Lock()
+        self._is_sync_only = False
         self._open_factories = AsyncExitStack()
         self._needs_config = _needs_config(self._source)
 
     async def start(self) -> None:
         """Build the graph now where that is possible, so that a broken one is bad input."""
-        if not self._needs_config:
-            try:
+        try:
+            if not self._needs_config:
                 self._graphs[None] = await self._build()
-            except Exception as error:
-                cause = self._entry_point.describe(error)
-                raise BadInput(f'Cannot build "{self._version.config.graph}": {cause}') from None
+            elif _can_go_without_config(self._source):
+                # No database is chosen yet, so only the factory's own complaint counts.
+                await self._check_options()
+        except Exception as error:
+            cause = error if isinstance(error, BadInput) else self._entry_point.describe(error)
+            raise BadInput(f'Cannot build "{self._version.config.graph}": {cause}') from None
+
+    async def _check_options(self) -> None:
+        try:
+            await self._build({"configurable": {"options": self._version.config.options}})
+        except Exception as error:
+            if isinstance(error, BadInput):
+                raise
 
     def _settings(self, question: Question) -> dict[str, Any]:
-        key = question.fixture.name, question.fixture.rows_hash
+        key = _database_key(question)
         if key not in self._databases:
             self._databases[key] = open_database(self._project, question.fixture)
         return configurable(self._version, self._model, self._databases[key], question.today)
@@ -60,23 +75,39 @@ class GraphTarget:
         """The graph's state after each step, on a fresh thread that begins with `earlier`."""
         settings = self._settings(question) | {"thread_id": str(uuid4())}
         config = {"configurable": settings, "recursion_limit": _MOST_STEPS}
-        key = (question.fixture.name, question.today) if self._needs_config else None
-        if key not in self._graphs:
-            self._graphs[key] = await self._build(config)
-        graph = self._graphs[key]
-        state = {"messages": [*(earlier or ()), HumanMessage(question.with_context)]}
+        graph = await self._graph_for(question, config)
+        state: dict[str, Any] = {
+            "messages": [*(earlier or ()), HumanMessage(question.with_context)]
+        }
         if not hasattr(graph, "stream_channels"):  # Some other runnable, which has no steps.
             yield await graph.ainvoke(state, config)
             return
-        context = _context(graph, self._version.config.options)
-        try:
-            async for step in graph.astream(state, config, stream_mode="values", context=context):
-                yield step
-        except NotImplementedError:
-            if not graph.checkpointer:
-                raise
-            # SqliteSaver and PostgresSaver have no async methods.
-            yield await asyncio.to_thread(graph.invoke, state, config, context=context)
+        if "question" in graph.channels:
+            state["question"] = question.with_context
+        options = {"stream_mode": "values", "context": _context(graph, settings["options"])}
+        if not self._is_sync_only:
+            try:
+                async for step in graph.astream(state, config, **options):
+                    yield step
+                return
+            except NotImplementedError as error:
+                # SqliteSaver, PostgresSaver and much middleware have no async methods.
+                if not _lacks_async(error):
+                    raise
+                self._is_sync_only = True
+                settings["thread_id"] = str(uuid4())
+        async for step in _in_threads(graph.stream(state, config, **options)):
+            yield step
+
+    async def _graph_for(self, question: Question, config: dict[str, Any]) -> Any:
+        key = (*_database_key(question), question.today) if self._needs_config else None
+        if key not in self._graphs:
+            async with self._building:
+                if key not in self._graphs:
+                    self._graphs[key] = await self._build(config)
+                if len(self._graphs) > _MOST_GRAPHS_KEPT:
+                    del self._graphs[next(iter(self._graphs))]
+        return self._graphs[key]
 
     async def _build(self, *config: Any) -> Any:
         graph = self._source
@@ -92,6 +123,7 @@ class GraphTarget:
             graph = graph.compile()
         if not hasattr(graph, "ainvoke"):
             raise TypeError(f"expected a LangGraph graph, not {type(graph).__name__}")
+        _check_input(graph)
         return graph
 
 
@@ -108,6 +140,11 @@ def configurable(
     }
 
 
+def _database_key(question: Question) -> tuple[str, str]:
+    fixture = question.fixture
+    return fixture.name, fixture.schema_hash if fixture.is_live else fixture.rows_hash
+
+
 def _is_factory(source: Any) -> bool:
     return callable(source) and not hasattr(source, "ainvoke")
 
@@ -118,6 +155,34 @@ def _needs_config(source: Any) -> bool:
         return False
     first = next(iter(inspect.signature(source).parameters.values()), None)
     return first is not None and (first.default is first.empty or first.name == "config")
+
+
+def _can_go_without_config(factory: Any) -> bool:
+    first = next(iter(inspect.signature(factory).parameters.values()))
+    return first.default is not first.empty
+
+
+def _check_input(graph: Any) -> None:
+    if not (builder := getattr(graph, "builder", None)):
+        return
+    keys = builder.schemas[builder.input_schema]
+    if "messages" not in keys and "question" not in keys:
+        raise BadInput(
+            f'its input has neither "messages" nor "question", only {", ".join(keys)}. '
+            "Call it from a function, and name that with `function:`."
+        )
+
+
+def _lacks_async(error: NotImplementedError) -> bool:
+    *_, (frame, _) = walk_tb(error.__traceback__)
+    is_checkpointer = frame.f_globals.get("__name__", "").startswith("langgraph.checkpoint")
+    return is_checkpointer or "async" in str(error).lower()
+
+
+async def _in_threads(steps: Iterator[Any]) -> AsyncIterator[Any]:
+    loop, context, end = asyncio.get_running_loop(), copy_context(), object()
+    while (step := await loop.run_in_executor(None, context.run, next, steps, end)) is not end:
+        yield step
 
 
 def _context(graph: Any, options: Mapping[str, Any]) -> dict[str, Any] | None:

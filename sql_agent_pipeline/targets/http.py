@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -37,6 +39,7 @@ class HttpTarget:
             connector=aiohttp.TCPConnector(limit=0),
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),  # A session cookie would join the samples up.
+            json_serialize=partial(json.dumps, default=str),  # YAML makes dates of some text.
             trust_env=True,
         )
 
@@ -72,10 +75,8 @@ class HttpTarget:
         messages: list[Any] = [{"role": "user", "content": question.with_context}]
         reply["messages"], thought = messages, ""
         async for event in events:
-            name, call_id = (
-                event.get("tool_name"),
-                event.get("tool_call_id") or event.get("tool_name"),
-            )
+            name = event.get("tool_name")
+            call_id = event.get("tool_call_id") or name
             match event["type"]:
                 case "reasoning":
                     thought += str(event.get("content") or "")
@@ -99,24 +100,37 @@ class HttpTarget:
         config = self._config
         answers = _at(document, (config.answer,) if config.answer else _ANSWER_PATHS)
         queries = _at(document, (config.sql,) if config.sql else _SQL_PATHS)
+        if not any(answers + queries) and any(_at(document, ("error",))):
+            raise _reported(document)
         if not answers and not queries:
-            if any(_at(document, ("error",))):
-                raise _reported(document)
             raise ProviderError(
                 "The reply has neither an answer nor SQL. Set http.answer and http.sql to their "
                 f"paths in: {json.dumps(document):.200}"
             )
-        reply["answer"], reply["sql"] = next(iter(answers), None), next(iter(queries), None)
+        reply["answer"] = next((answer for answer in answers if answer is not None), None)
+        if queries:
+            reply["sql"] = next(filter(None, queries), None)
         for key in ("messages", "usage"):
             for value in _at(document, (key, f"data.{key}")):
-                reply.setdefault(key, value)
+                if key == "usage" or _is_conversation(value):
+                    reply.setdefault(key, value)
+
+
+def _is_conversation(value: Any) -> bool:
+    """An endpoint's `messages` may just as well be notices for its own page."""
+    return isinstance(value, list) and all(
+        isinstance(item, dict) and item.keys() & {"role", "type", "parts"} for item in value
+    )
 
 
 async def _raise_for_status(response: aiohttp.ClientResponse) -> None:
     if response.status < 300:
         return
-    text = (await response.content.read(500)).decode(errors="replace")
-    message = f"HTTP {response.status} from the agent's endpoint: {text}"
+    text = b"".join([part async for part in _parts(response)]).decode(errors="replace")
+    with suppress(ValueError):
+        if _at(document := json.loads(text), ("fault",)) in (["agent"], ["provider"]):
+            raise _reported(document)
+    message = f"HTTP {response.status} from the agent's endpoint: {text:.500}"
     if response.status < 400 or response.status == 405:
         raise ProviderError(message, fatal=True)
     raise trouble_of_status(response.status, message, response.headers, True) or AgentError(message)
@@ -126,7 +140,9 @@ def _reported(event: Mapping[str, Any]) -> Exception:
     texts = _at(event, ("message", "error", "content", "data.message", "data.error", "data"))
     message = str(next(filter(None, texts), "no reason given"))
     fault = event.get("fault") or ("provider" if _SOUNDS_LIKE_THE_PROVIDER.search(message) else "")
-    return ProviderError(message) if fault == "provider" else AgentError(message)
+    if fault == "provider":
+        return ProviderError(message, fatal=event.get("fatal") is True)
+    return AgentError(message)
 
 
 async def _events(response: aiohttp.ClientResponse) -> AsyncIterator[dict[str, Any]]:

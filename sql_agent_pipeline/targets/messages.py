@@ -7,8 +7,18 @@ from typing import Any
 
 from sql_agent_pipeline.config import ToolNames
 from sql_agent_pipeline.output import Message, Output, ToolCall, tool_calls_in
-from sql_agent_pipeline.sql_text import extract_sql
+from sql_agent_pipeline.sql_text import extract_sql, is_write
 
+_REPLY_KEYS = ("answer", "sql", "messages", "usage", "sql_query", "query", "structured_response")
+_BLOCK_TYPES = {
+    "text",
+    "input_text",
+    "output_text",
+    "thinking",
+    "reasoning",
+    "tool_use",
+    "tool_call",
+}
 _ROLES = {"ai": "assistant", "human": "user", "developer": "system", "function": "tool"}
 # Many tools report a failure as plain text.
 _ERROR_TEXT = re.compile(
@@ -16,12 +26,37 @@ _ERROR_TEXT = re.compile(
 )
 
 
+def reply_from(result: Any) -> dict[str, Any]:
+    """The parts that count of a function's result or a graph's state. Runs at every step."""
+    if isinstance(result, Mapping):
+        return {key: result[key] for key in _REPLY_KEYS if key in result}
+    if result is None or isinstance(result, str):
+        return {"answer": result}
+    if isinstance(result, list):
+        return {"messages": result}
+    if hasattr(result, "all_messages"):  # PydanticAI's result of a run
+        usage = result.usage() if callable(result.usage) else result.usage
+        key = "answer" if isinstance(result.output, str) else "structured_response"
+        return {key: result.output, "messages": result.all_messages(), "usage": usage}
+    if reply := {key: getattr(result, key) for key in _REPLY_KEYS if hasattr(result, key)}:
+        if reply.keys() != {"usage"}:
+            return reply
+    elif hasattr(result, "content"):
+        return {"messages": [result]}
+    raise TypeError(f"expected a dict with sql, answer or messages, not {type(result).__name__}")
+
+
 def output_from(reply: Mapping[str, Any], tools: ToolNames) -> Output:
+    if structured := reply.get("structured_response"):
+        fields = {key: _field(structured, key) for key in _REPLY_KEYS}
+        reply = {key: value for key, value in fields.items() if value is not None} | dict(reply)
     messages = normalize(reply.get("messages") or ())
     answer = reply.get("answer")
     if answer is None and messages and messages[-1]["role"] == "assistant":
         answer = messages[-1]["content"]
-    sql = reply.get("sql") or last_query(messages, tools)
+    sql = reply.get("sql") or reply.get("sql_query") or last_query(messages, tools)
+    if not sql and "sql" not in reply and "sql_query" not in reply:
+        sql = _written_query(reply.get("query"), answer, messages)
     if isinstance(sql, list | tuple):
         sql = sql[-1]
     usage = reply.get("usage") or {}
@@ -49,6 +84,17 @@ def last_query(messages: list[Message], tools: ToolNames) -> str | None:
     return None
 
 
+def _written_query(query: Any, answer: Any, messages: list[Message]) -> str | None:
+    """Some agents keep their SQL under `query`, and some without tools just reply with it."""
+    if isinstance(query, str) and (sql := extract_sql(query)):
+        return sql
+    if not isinstance(answer, str) or any("tool_calls" in message for message in messages):
+        return None
+    sql = extract_sql(answer)
+    # A refusal may quote the statement that it refuses.
+    return None if sql and is_write(sql) and sql != answer.strip() else sql
+
+
 def _sql_argument(call: ToolCall, is_query_tool: bool) -> str | None:
     texts = {key: value for key, value in call.arguments.items() if isinstance(value, str)}
     if is_query_tool and (text := texts.get("query") or texts.get("sql")):
@@ -59,14 +105,18 @@ def _sql_argument(call: ToolCall, is_query_tool: bool) -> str | None:
 def _normalize(message: Any) -> Iterator[Message]:
     if isinstance(message, tuple | list):
         message = {"role": message[0], "content": message[1]}
-    if parts := _field(message, "parts"):
-        yield from map(_from_pydantic_ai, parts)
+    if (parts := _field(message, "parts")) is not None:
+        spoken = (part for part in parts if _field(part, "part_kind") != "thinking")
+        yield from map(_from_pydantic_ai, spoken)
         return
     if isinstance(data := _field(message, "data"), Mapping):  # LangChain's messages_to_dict
         message = data
     role = _field(message, "role") or _field(message, "type")
     if not isinstance(role, str):
         raise TypeError(f"a message should be in LangChain's or OpenAI's form, not {message!r:.80}")
+    if role in ("function_call", "function_call_output", "reasoning"):
+        yield from _from_responses_api(role, message)
+        return
     role, content = _ROLES.get(role, role), _text(_field(message, "content"))
     if role == "tool":
         failed = _field(message, "status") == "error" or _field(message, "error")
@@ -82,6 +132,15 @@ def _normal_call(call: Any) -> dict[str, Any]:
     function = _field(call, "function") or call
     arguments = _field(function, "arguments") or _field(function, "args")
     return tool_call(_field(call, "id"), _field(function, "name"), arguments)
+
+
+def _from_responses_api(kind: str, item: Any) -> Iterator[Message]:
+    call_id = _field(item, "call_id")
+    if kind == "function_call":
+        call = tool_call(call_id, _field(item, "name"), _field(item, "arguments"))
+        yield {"role": "assistant", "content": "", "tool_calls": [call]}
+    elif kind == "function_call_output":
+        yield tool_reply(call_id, None, _field(item, "output"))
 
 
 def _from_pydantic_ai(part: Any) -> Message:
@@ -117,8 +176,8 @@ def _count(usage: Any, *names: str) -> int | None:
 
 def _text(value: Any) -> str:
     """Any value as text that can be stored: content blocks joined, lone surrogates escaped."""
-    if isinstance(value, list) and value and all(_field(block, "type") for block in value):
-        value = "".join(str(_field(block, "text") or "") for block in value)
+    if isinstance(value, list) and any(str(_field(b, "type")) in _BLOCK_TYPES for b in value):
+        value = "".join(b if isinstance(b, str) else str(_field(b, "text") or "") for b in value)
     elif not isinstance(value, str):
         value = "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
     text = str(value)
