@@ -70,6 +70,10 @@ class Database:
         """The names of the tables and views: "schema.table" outside the default schema."""
         return list(self._schema())
 
+    def identifier(self, table: str) -> str:
+        """The table's name as a query must write it, with its schema and quotes."""
+        return self._table(table).identifier
+
     def ddl(self, table: str) -> str:
         return self._table(table).ddl
 

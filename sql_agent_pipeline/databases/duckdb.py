@@ -1,6 +1,7 @@
 """DuckDB files: copying, building, hashing and describing them. No untrusted SQL runs here."""
 
 import shutil
+import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +15,9 @@ from sql_agent_pipeline.hashing import hash_of
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+OPENING = threading.Lock()
+"""Held while a stored file is open: DuckDB lets a process attach a file only once at a time."""
 
 _MAGIC = slice(8, 12)
 _NAME = "if(schema_name = 'main', '', schema_name || '.') || table_name"
@@ -88,7 +92,7 @@ def read_contents(path: Path) -> Contents:
                 [(counts[name], hashes[name])] = connection.execute(
                     "SELECT count(*), bit_xor(md5_number(position || whole))::TEXT FROM ("
                     "SELECT row_number() OVER () AS position, row(*COLUMNS(*))::TEXT AS whole "
-                    f"FROM {quoted(schema)}.{quoted(table)})"
+                    f"FROM {_identifier(schema, table)})"
                 ).fetchall()
         macros = connection.execute(_MACROS).fetchall()
         indexes = connection.execute("SELECT sql FROM duckdb_indexes() ORDER BY ALL").fetchall()
@@ -96,7 +100,7 @@ def read_contents(path: Path) -> Contents:
 
 
 def read_schema(location: str) -> list[Table]:
-    with _connect(Path(location)) as connection:
+    with OPENING, _connect(Path(location)) as connection:
         relations, described, keys = (
             connection.execute(query).fetchall() for query in (_RELATIONS, _COLUMNS, _KEYS)
         )
@@ -109,9 +113,19 @@ def read_schema(location: str) -> list[Table]:
     for table, name, kind, nullable in described:
         columns[table].append(Column(name, kind, nullable, name in primary.get(table, ())))
     return [
-        Table(name, ddl.rstrip("; \n"), tuple(columns[name]), tuple(foreign[name]))
-        for name, *_, ddl in relations
+        Table(
+            name,
+            _identifier(schema, table),
+            ddl.rstrip("; \n"),
+            tuple(columns[name]),
+            tuple(foreign[name]),
+        )
+        for name, schema, table, _, ddl in relations
     ]
+
+
+def _identifier(schema: str, table: str) -> str:
+    return quoted(table) if schema == "main" else f"{quoted(schema)}.{quoted(table)}"
 
 
 class Unreadable(Exception):

@@ -117,6 +117,7 @@ def _tables(connection: "Connection[Any]", relations: dict[int, _Relation]) -> l
     return [
         Table(
             relation.name,
+            relation.in_sql,
             _ddl(relation, lines[oid] + clauses[oid]),
             tuple(columns[oid]),
             tuple(foreign[oid]),

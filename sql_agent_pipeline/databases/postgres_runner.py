@@ -39,7 +39,8 @@ _FORBIDDEN_NAMES = """
 _PRIVILEGES = """
     SELECT current_setting('is_superuser')::bool,
         to_regrole('pg_read_all_data') IS NOT NULL
-        AND NOT EXISTS (SELECT FROM pg_class WHERE relrowsecurity)
+        AND NOT EXISTS (SELECT FROM pg_class WHERE relrowsecurity),
+        array_to_string(ARRAY(SELECT quote_ident(unnest(current_schemas(false)))), ',')
 """
 _SETTINGS = {
     "standard_conforming_strings": "on",
@@ -94,12 +95,13 @@ class _Session:
         for kind in ("timestamp", "timestamptz"):
             self.connection.adapters.register_loader(kind, _MomentLoader)
         self._forbidden = {name for (name,) in self.connection.execute(_FORBIDDEN_NAMES)}
-        [(is_superuser, may_step_down)] = self.connection.execute(_PRIVILEGES)
+        [(is_superuser, may_step_down, schemas)] = self.connection.execute(_PRIVILEGES)
         self._settings = dict(_SETTINGS)
         if is_superuser:
             self._settings["temp_file_limit"] = _memory // 1024
         if is_superuser and may_step_down:
-            self._settings["role"] = "pg_read_all_data"
+            # The path is spelled out, as "$user" in it would follow the role.
+            self._settings |= {"search_path": schemas, "role": "pg_read_all_data"}
 
     def begin(self, snapshot: str | None, seconds: float) -> None:
         milliseconds = max(round(seconds * 1000), 2)
@@ -109,7 +111,7 @@ class _Session:
         if snapshot:
             statements.append(f"SET TRANSACTION SNAPSHOT {quote(snapshot)}")
         for name, value in (self._settings | limits).items():
-            statements.append(f"SET LOCAL {name} = {quote(value)}")
+            statements.append(f"SELECT set_config('{name}', {quote(str(value))}, true)")
         self.connection.execute("; ".join(statements))
 
     def fetch(

@@ -24,6 +24,7 @@ class Table:
     """A table or a view."""
 
     name: str
+    identifier: str
     ddl: str
     columns: tuple[Column, ...]
     foreign_keys: tuple[ForeignKey, ...]

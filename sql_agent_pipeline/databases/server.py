@@ -13,7 +13,12 @@ if TYPE_CHECKING:
     from psycopg import Connection
 
 _SCHEME = re.compile(r"postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
-_DEFAULTS = {"connect_timeout": "10", "application_name": "sql-agent-pipeline"}
+_DEFAULTS = {
+    "application_name": "sql-agent-pipeline",
+    "connect_timeout": "10",
+    "keepalives_idle": "30",  # A firewall may drop the idle connection that holds a snapshot.
+    "keepalives_interval": "5",
+}
 _BEGIN = """
     BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
     SET LOCAL lock_timeout = '5s';

@@ -7,7 +7,7 @@ from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 
-from sql_agent_pipeline.databases.schema import Column, Contents, ForeignKey, Table
+from sql_agent_pipeline.databases.schema import Column, Contents, ForeignKey, Table, quoted
 from sql_agent_pipeline.errors import BadInput
 from sql_agent_pipeline.hashing import hash_of
 
@@ -77,7 +77,9 @@ def read_schema(location: str) -> list[Table]:
         }
         spelling = {name.lower(): name for name in found}
         return [
-            Table(name, ddl, columns, tuple(_foreign_keys(connection, name, spelling)))
+            Table(
+                name, quoted(name), ddl, columns, tuple(_foreign_keys(connection, name, spelling))
+            )
             for name, (ddl, columns) in found.items()
         ]
 
@@ -103,8 +105,7 @@ def _statements(script: str) -> Iterator[tuple[int, str]]:
 
 
 def _hash_rows(connection: sqlite3.Connection, table: str) -> tuple[str, int]:
-    quoted = table.replace('"', '""')
-    cursor = connection.execute(f'SELECT * FROM "{quoted}" NOT INDEXED')
+    cursor = connection.execute(f"SELECT * FROM {quoted(table)} NOT INDEXED")
     digest, count = hashlib.sha256(), 0
     while rows := cursor.fetchmany(1000):
         digest.update(ascii(rows).encode())

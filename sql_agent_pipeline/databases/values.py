@@ -4,7 +4,7 @@ import json
 import math
 import re
 import struct
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -26,6 +26,8 @@ def plain(value: Any) -> Any:
             return int(value) if is_whole else plain(float(value))
         case datetime():
             return moment(value.isoformat(" "))
+        case timedelta():
+            return str(value).replace(",", "").removesuffix(" 0:00:00")
         case list() | tuple() | dict():
             return json.dumps(_nested(value), ensure_ascii=False, sort_keys=True)
     return str(value)

@@ -158,6 +158,7 @@ def test_today_pins_the_clock(database):
         ("ARRAY[1.0, 2.5, NULL]", "[1, 2.5, null]"),
         ("ARRAY[DATE '2020-01-10']", '["2020-01-10"]'),
         ("""'{"b": [1.0], "a":"é"}'::json""", '{"a": "é", "b": [1]}'),
+        ("INTERVAL '3 days'", "3 days"),
         ("'ab'::bytea", b"ab"),
     ],
 )
@@ -175,3 +176,4 @@ def test_tables_outside_the_default_schema_are_usable(database):
     assert ForeignKey("store.Shelf", ("aisle",), "store.aisle", ("id",)) in database.foreign_keys()
     assert "store.aisle" in database.ddl("store.aisle")
     assert database.query("SELECT * FROM store.aisle").rows == [(7,)]
+    assert database.query(f"SELECT * FROM {database.identifier('store.shelf')}").rows == []

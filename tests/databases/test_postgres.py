@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from datetime import date
 from urllib.parse import urlsplit
 
+import psutil
 import psycopg
 import pytest
 
@@ -107,6 +108,14 @@ def test_the_owners_functions_leave_no_state_and_lose_the_superuser(url, opened)
 
 
 @slow
+def test_a_superuser_keeps_the_schema_of_its_own_name(url, opened):
+    execute(url, "CREATE SCHEMA postgres; CREATE TABLE postgres.own AS SELECT 1")
+    database = opened(url)
+    assert database.tables() == ["item", "own"]
+    assert database.query("SELECT *, current_user FROM own").rows == [(1, "pg_read_all_data")]
+
+
+@slow
 def test_a_select_only_role_sees_what_it_was_granted(url, opened):
     execute(
         url,
@@ -198,6 +207,19 @@ def test_a_wait_for_a_lock_is_not_the_agents_fault(url, opened):
         migration.execute("LOCK TABLE item")
         with pytest.raises(ProviderError, match="lock timeout"):
             database.query("SELECT * FROM item")
+
+
+@slow
+def test_a_server_that_falls_silent_is_not_a_slow_query(url, opened):
+    database = opened(f"{url}?connect_timeout=2", limits={"query_seconds": 0.3})
+    with psycopg.connect(url) as connection:
+        postmaster = psutil.Process(connection.info.backend_pid).parent()
+    postmaster.suspend()
+    try:
+        with pytest.raises(ProviderError, match="unavailable"):
+            database.query("SELECT 1")
+    finally:
+        postmaster.resume()
 
 
 @slow
