@@ -71,7 +71,8 @@ WITH_TOOLS = {
     "sync middleware": """
         @wrap_model_call
         def logged(request, handler): return handler(request)
-        graph = create_agent(model, [sql_db_query], middleware=[logged], checkpointer=InMemorySaver())
+        saver = InMemorySaver()
+        graph = create_agent(model, [sql_db_query], middleware=[logged], checkpointer=saver)
     """,
 }
 WITHOUT_TOOLS = {

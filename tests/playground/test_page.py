@@ -1,0 +1,95 @@
+"""The chat page, in a real browser."""
+
+import threading
+from pathlib import Path
+
+import psutil
+import pytest
+
+from sql_agent_pipeline.cases import read_cases
+from tests.support.browser import browser_page, keep_screenshot
+from tests.support.processes import (
+    answers,
+    eventually,
+    free_port,
+    still_running,
+    stopped_afterwards,
+)
+from tests.support.shop import query
+
+pytestmark = pytest.mark.slow
+
+WRONG = "SELECT '=1+1' AS name, '**loud** ![x](/x.png) <b>b</b>' AS name, 7 AS n"
+CASES = "# Ours.\n- id: q1\n  question: Name item 1\n  gold_sql: SELECT 1 # Why.\n"
+
+
+def test_a_wrong_answer_becomes_a_case(shop, provider):
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=60_000)
+    may_answer = threading.Event()
+    provider.sql_for = lambda question: WRONG if "rows" in question else query(2)
+    provider.fault_for = lambda request: (
+        request.body["messages"][-1]["role"] == "tool" and not may_answer.wait(120)
+    )
+    shop.write("cases.yaml", CASES)
+    shop.configure(cases=["cases.yaml"], limits={"case_seconds": 600})
+    shop.use_reference_agent(provider.model)
+    url = f"http://127.0.0.1:{(port := free_port())}"
+
+    with (
+        stopped_afterwards(shop.start("chat", "--port", str(port))) as chat,
+        browser_page() as page,
+    ):
+        eventually(lambda: chat.poll() is not None or answers(url))
+        assert chat.poll() is None, chat.stderr.read()
+        requested = []
+        page.on("request", lambda request: requested.append(request.url))
+        page.set_default_timeout(60_000)
+        page.goto(url)
+        starter = page.get_by_role("button", name="How many rows are there in item?")
+        expect(starter).to_be_visible()
+        expect(page.get_by_text("500 rows")).to_be_visible()
+        keep_screenshot(page, "chat-start")
+
+        starter.click()
+        step = page.get_by_text("sql_db_query(query=SELECT")
+        expect(step).to_be_visible()
+        keep_screenshot(page, "chat-working")
+        may_answer.set()
+        expect(page.get_by_text("The rows are:")).to_contain_text("**loud** ![x](/x.png) <b>b</b>")
+        expect(step).to_be_hidden()
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download CSV").click()
+        assert Path(download.value.path()).read_text("utf-8-sig").splitlines()[1][:6] == "'=1+1,"
+        keep_screenshot(page, "chat-answer")
+
+        page.get_by_role("button", name="Save as case").click()
+        dialog = page.get_by_role("dialog")
+        for sql, shown in [
+            ("SELECT nope", "The query failed."),
+            ("SELECT * FROM item", "500 rows"),
+        ]:
+            dialog.get_by_label("The right SQL").fill(sql)
+            dialog.get_by_label("The right SQL").blur()
+            expect(dialog.get_by_text(shown)).to_be_visible()
+        keep_screenshot(page, "chat-save")
+        dialog.get_by_role("button", name="Save", exact=True).click()
+        expect(page.get_by_text("Saved to cases.yaml")).to_be_visible()
+
+        page.get_by_placeholder("Ask about the data").fill("And item 2?")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("The rows are:").nth(1)).to_contain_text("item 2")
+        assert sum(message["role"] == "user" for message in provider.requests[-1]["messages"]) == 2
+        keep_screenshot(page, "chat-follow-up")
+        assert [each for each in requested if each.startswith("http") and url not in each] == []
+
+        family = psutil.Process(chat.pid).children(recursive=True)
+        chat.terminate()
+        assert chat.wait(60) == 0
+        eventually(lambda: not still_running(family), 30)
+
+    assert (shop.root / "cases.yaml").read_text().startswith(CASES)
+    saved = read_cases(shop.project, ["cases.yaml"]).cases[-1]
+    assert saved.question == "How many rows are there in item?"
+    assert saved.gold_sql == ("SELECT * FROM item",)
