@@ -59,7 +59,8 @@ def decode(content: bytes, name: str) -> str:
             ) from None
     text = text.lstrip("\ufeff").rstrip("\x1a")
     if "\0" in text:
-        raise BadInput(f"{name}: this is not a text file.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise BadInput(f"{name}, line {line}: it holds a NUL character, as no text file does.")
     # Files that were joined end to end keep their byte-order marks.
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
 

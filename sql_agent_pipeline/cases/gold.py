@@ -29,6 +29,8 @@ def gold_queries(written: Iterable[str]) -> tuple[str, ...]:
     for sql in written:
         if sql.startswith("```"):
             sql = extract_sql(sql) or sql
+        if "\xa0" in sql:  # Copied from a web page. SQLite would take it for part of a name.
+            sql = "".join(" " if m == "\xa0" else c for c, m in zip(sql, _masked(sql), strict=True))
         for alternative in _alternatives(sql) if ";" in sql else (sql,):
             for query in _choices(alternative) if "{" in alternative else (alternative,):
                 queries[query] = None

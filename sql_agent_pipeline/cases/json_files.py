@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from sql_agent_pipeline.cases.places import Place, Problems, Record
@@ -25,10 +26,14 @@ def _missing(constant: str) -> None:
     """NaN is how pandas writes an empty cell."""
 
 
-NUMBERS_AS_NUMBERS = json.JSONDecoder(object_pairs_hook=_without_repeats, parse_constant=_missing)
-NUMBERS_AS_TEXT = json.JSONDecoder(
-    object_pairs_hook=_without_repeats, parse_constant=_missing, parse_int=str, parse_float=str
-)
+def _plain(number: str) -> str:
+    """pandas writes the id 7 as 7.0 in a column that has an empty cell."""
+    return number.removesuffix(".0")
+
+
+_decoder = partial(json.JSONDecoder, object_pairs_hook=_without_repeats, parse_constant=_missing)
+NUMBERS_AS_NUMBERS = _decoder(parse_float=lambda number: json.loads(_plain(number)))
+NUMBERS_AS_TEXT = _decoder(parse_int=str, parse_float=_plain)
 
 
 def json_values(

@@ -16,7 +16,8 @@ OTHER_NAMES = {
     "database": ("db_id", "db_name", "db", "database_name"),
     "gold_sql": ("query", "gold", "gold_query", "expected_sql", "reference_sql", "sql_query"),
     "answer": ("reference_answer", "expected_answer", "gold_answer"),
-    "refuse": ("should_refuse",),
+    "refuse": ("should_refuse", "refusal", "expect_refusal", "off_topic"),
+    "ordered": ("order_matters",),
     "context": ("evidence", "instructions", "hint"),
     "tools": ("expected_tools",),
     "tags": ("tag",),
@@ -25,7 +26,7 @@ OTHER_NAMES = {
     "ontopic": (),
     "category": ("difficulty", "query_category"),
     "requires_tools": (),
-    "input": (),
+    "input": ("inputs",),
 }
 GROUPS = ("inputs", "outputs", "reference_outputs", "metadata")
 
@@ -41,6 +42,7 @@ _IN_GROUP = {
     "input": dict.fromkeys(("query", "text", "prompt", "messages", "input"), "input"),
     "output": dict.fromkeys(("output", "text", "response", "result", "expected"), "reference"),
 }
+_NO_MISSPELLINGS = ("contexts", "ground_truths")  # Of Ragas.
 _GROUP_PREFIX = re.compile(r"(?:reference[ _])?(input|output|metadata)s?[._ ]+(?=.)")
 
 
@@ -105,13 +107,14 @@ class FieldNames:
             # Spider's "query" is SQL; in a file with no other question, it is the question.
             kinds |= {key: "input" for key in kinds if _fold(key) == "query"}
         ids = [key for key, kind in kinds.items() if kind == "id"]
-        if len(ids) > 1:  # An export's own row id gives way to the id that the case was given.
-            kinds = {k: kind for k, kind in kinds.items() if k not in ids or _fold(k) != "id"}
-            kinds.update({} if "id" in kinds.values() else {ids[0]: "id"})
+        if len(ids) > 1 and (plain := next((key for key in ids if _fold(key) == "id"), None)):
+            # "id" counts, except that LangSmith's own gives way to one that the case was given.
+            is_export = any(_split(key)[0] == "input" for key in keys)
+            kinds = {k: v for k, v in kinds.items() if v != "id" or (k == plain) != is_export}
         faults = [
             f'unknown field "{key}". Did you mean "{meant}"? If not, start its name with "_".'
             for key in unknown
-            if (meant := next(self._near(key), None))
+            if key not in _NO_MISSPELLINGS and (meant := next(self._near(key), None))
         ]
         return Plan([Column(*entry) for entry in kinds.items()], unknown, faults)
 

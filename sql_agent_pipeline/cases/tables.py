@@ -2,13 +2,13 @@
 
 import csv
 import io
+import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
 
-from sql_agent_pipeline.cases.decoding import MOST_MEGABYTES, check_count
+from sql_agent_pipeline.cases.decoding import MOST_CASES, MOST_MEGABYTES, check_count
 from sql_agent_pipeline.cases.names import FieldNames
 from sql_agent_pipeline.cases.places import Place, Problems, Record
 from sql_agent_pipeline.errors import BadInput
@@ -24,16 +24,8 @@ def csv_records(text: str, name: str, names: FieldNames, problems: Problems) -> 
     csv.field_size_limit(max(csv.field_size_limit(), MOST_MEGABYTES * 10**6))
     text = re.sub(r'\A"?sep=."?.*\n', "", text)  # Excel's hint, which it shows as no row.
     delimiter = max(_DELIMITERS, key=lambda one: find_header(_first_rows(text, one), names)[0])
-    rows: list[Row] = []
-    try:
-        for row in _reader(text, delimiter, strict=True):
-            rows.append(row)
-            check_count(len(rows) - _MOST_TITLE_ROWS, name)
-    except csv.Error:
-        raise BadInput(
-            f"{name}, row {len(rows) + 1}: a quote is not closed where its cell ends. "
-            'Write a quote inside a quoted cell as "".'
-        ) from None
+    rows = list(itertools.islice(_rows(text, delimiter, name), MOST_CASES + _MOST_TITLE_ROWS + 1))
+    check_count(len(rows) - _MOST_TITLE_ROWS, name)
     score, start = find_header(rows, names)
     if not score:
         raise no_header(name, rows)
@@ -84,7 +76,7 @@ def table_records(
     first = next(index for index, title in enumerate(header) if title)
     columns = range(first, max(map(len, rows)))
     unnamed = [index for index in columns if index >= len(header) or not header[index]]
-    for number, row in enumerate(islice(rows, start + 1, None), start + 2):
+    for number, row in enumerate(itertools.islice(rows, start + 1, None), start + 2):
         if row == rows[start] or not "".join(row[first:]).strip():
             continue
         place = Place(source, "row", number)
@@ -94,11 +86,39 @@ def table_records(
         yield place, dict(zip(header, row, strict=False))
 
 
-def _first_rows(text: str, delimiter: str) -> list[Row]:
+def _rows(text: str, delimiter: str, name: str) -> Iterator[Row]:
+    lines = io.StringIO(text)
+    reader = _reader(lines, delimiter)
+    for number in itertools.count(1):
+        start = lines.tell()
+        try:
+            row = next(reader, None)
+        except csv.Error:
+            row = _with_inner_quotes(text[start : lines.tell()].removesuffix("\n"), delimiter)
+            if row is None:
+                raise BadInput(
+                    f"{name}, row {number}: a quote is not closed where its cell ends. "
+                    'Write a quote inside a quoted cell as "".'
+                ) from None
+        if row is None:
+            return
+        yield row
+
+
+def _with_inner_quotes(line: str, delimiter: str) -> list[str] | None:
+    """Read "a "quoted" word", as sql-eval's own file has it, where that can mean only one thing."""
+    edge = re.escape(delimiter)
+    word = rf'(?<=[^{edge}"] )"([^{edge}"]+)"(?! *(?:[{edge}"]|$))'
     with suppress(csv.Error):
-        return list(islice(_reader(text[:50_000], delimiter, strict=False), _MOST_TITLE_ROWS))
-    return []
+        if "\n" not in line:
+            return next(_reader([re.sub(word, r'""\1""', line)], delimiter))
+    return None
 
 
-def _reader(text: str, delimiter: str, *, strict: bool) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
+def _first_rows(text: str, delimiter: str) -> list[Row]:
+    reader = _reader(io.StringIO(text[:50_000]), delimiter, strict=False)
+    return list(itertools.islice(reader, _MOST_TITLE_ROWS))
+
+
+def _reader(lines: Iterable[str], delimiter: str, *, strict: bool = True) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)

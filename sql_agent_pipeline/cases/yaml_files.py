@@ -18,6 +18,10 @@ _MOST_DEPTH = 100
 _QUERY = re.compile(r"(select|with)\s", re.IGNORECASE)
 _CUT_OFF = re.compile(r" +#(\d| of |(?P<question>.*\?\s*$))")
 _SQL_COMMENT = re.compile(r"(^|\s)--\s")
+_HINTS = {
+    "mapping values": ' Put quotes around text that holds ": ".',
+    "cannot start any token": " Indent with spaces, and quote text that starts with ` @ or %.",
+}
 
 
 class Located(dict[str, Any]):
@@ -32,7 +36,7 @@ def yaml_values(text: str, name: str, problems: Problems) -> Iterator[Record]:
         yield from _Builder(text, name, problems).documents()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = ' Put quotes around text that holds ": ".' if "mapping values" in str(error) else ""
+        hint = next((hint for sign, hint in _HINTS.items() if sign in str(error.problem)), "")
         raise BadInput(f"{name}, line {line}: not valid YAML: {error.problem}.{hint}") from None
     except yaml.YAMLError as error:
         raise BadInput(f"{name}: not valid YAML: {str(error).splitlines()[0]}.") from None

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from sql_agent_pipeline.cases import Case
-from sql_agent_pipeline.cases.names import FIELDS, GROUPS, OTHER_NAMES
+from sql_agent_pipeline.cases.names import FIELDS
 from sql_agent_pipeline.config import Config
 
 _DRAFT = "http://json-schema.org/draft-07/schema#"  # The newest that every editor knows.
@@ -55,12 +55,10 @@ def _cases() -> JsonSchemaValue:
         name: {"description": model[name]["description"], **forms.get(name, {"type": _SCALAR})}
         for name in FIELDS
     }
-    others = [name for kind, names in OTHER_NAMES.items() for name in (kind, *names)]
-    accepted = {name: {"doNotSuggest": True} for name in (*others, *GROUPS) if name not in fields}
     cases = {"type": "array", "items": {"$ref": "#/definitions/Case"}}
     return {
         "title": "Cases",
         "anyOf": [cases, {"type": "object", "properties": {"cases": cases}}],
         # Other keys are allowed, as people add notes and `columns` can give any key a meaning.
-        "definitions": {"Case": {"type": "object", "properties": fields | accepted}},
+        "definitions": {"Case": {"type": "object", "properties": fields}},
     }

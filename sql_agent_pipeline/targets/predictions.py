@@ -19,7 +19,7 @@ from sql_agent_pipeline.wording import count_of
 
 _ID_KEYS = ("id", "case_id", "question_id")
 _SQL_KEYS = ("sql", "predicted_sql", "pred_sql", "prediction")
-_BIRD_DATABASE = re.compile(r"\s*----- bird -----.*\Z", re.DOTALL)
+_BIRD_DATABASE = re.compile(r"-----\sbird\s-----.*", re.DOTALL)
 _SPIDER_DATABASE = re.compile(r"\t(\w+)\s*\Z")
 _MOST_IDS_LISTED = 20
 _TOOLS = ToolNames()
@@ -76,7 +76,7 @@ def _from_json(text: str, name: str, all_ids: Sequence[str], tools: ToolNames) -
             (whole,) = lists
     if isinstance(whole, list):
         if all(map(_is_sql, whole)):
-            return _by_position(whole, "query", name, all_ids)
+            return _by_position(whole, "prediction", name, all_ids)
         records = [(Place(name, "item", number), item) for number, item in enumerate(whole, 1)]
     outputs = dict(_by_id(records, tools, problems))
     problems.raise_any()
@@ -94,7 +94,7 @@ def _by_key(queries: dict[str, Any], name: str, all_ids: Sequence[str]) -> dict[
                 f"{name}: its keys could be the cases' ids or their positions, which differ. "
                 'Sort the cases by id, or write {"id": ..., "sql": ...} a line.'
             )
-        return _by_position([queries[key] for key in positions], "query", name, all_ids)
+        return _by_position([queries[key] for key in positions], "prediction", name, all_ids)
     if is_birds and not are_ids:
         gaps = [key for key in positions if key not in queries]
         raise BadInput(f"{name}: BIRD's keys count from 0, and it lacks {_listed(gaps)}.")
@@ -105,7 +105,7 @@ def _by_position(
     queries: Sequence[str | None], unit: str, name: str, all_ids: Sequence[str]
 ) -> dict[str, Output]:
     if len(queries) != len(all_ids):
-        found = count_of(len(queries), unit).replace("querys", "queries")
+        found = count_of(len(queries), unit)
         raise BadInput(
             f"{name}: it has {found} for {count_of(len(all_ids), 'case')}. They are matched by "
             "position, so there must be one for each case, in the order of the case files."
@@ -173,9 +173,7 @@ def _query(sql: str | None) -> Output:
 
 
 def _bare(sql: str | None) -> str | None:
-    return (
-        _BIRD_DATABASE.sub("", sql).strip() if sql and "----- bird" in sql else sql and sql.strip()
-    )
+    return sql and _BIRD_DATABASE.sub("", sql).strip()
 
 
 def _is_sql(value: Any) -> bool:
