@@ -1,7 +1,11 @@
-"""Finding the SQL in a model's reply. The SQL itself is never rewritten."""
+"""Finding the SQL in a model's reply, and reading it. The SQL itself is never rewritten."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sqlglot import exp
 
 _FLAGS = re.IGNORECASE | re.DOTALL
 _COMMENT = r"--[^\n]*+|/\*.*?(?:\*/|\Z)"
@@ -40,6 +44,13 @@ _TAGGED = re.compile(
 _INLINE = re.compile(r"`(?P<sql>[^`]+)`")
 _AFTER_PROSE = re.compile(r"(?:^|:)[ \t*]*+(?=(?:select|with)\b)", re.IGNORECASE | re.MULTILINE)
 _MOST_STARTS_TRIED = 20
+_CLOCK = re.compile(
+    r"""['"](?:now|today|yesterday)['"] | \b(?:current_(?:date|time|timestamp)|localtimestamp)\b
+    | \b(?:now|today|date|time|datetime|julianday|unixepoch|\w+_timestamp)\s*\(\s*\)
+    | \b(?:strftime\s*\(\s*''|age\s*\([^(),]*)\s*\)""",
+    _FLAGS | re.VERBOSE,
+)
+_TOKEN = re.compile(rf"(?P<comment>{_COMMENT})|(?P<quoted>{_QUOTED})|\w+|\S", _FLAGS)
 
 
 def extract_sql(text: str) -> str | None:
@@ -55,6 +66,50 @@ def is_write(sql: str) -> bool:
     statements = _masked(sql).split(";")
     after_cte = re.findall(r"[()]\s*(?=((?:insert|update|delete)\s.{0,200}))", _masked(sql), _FLAGS)
     return any(_WRITE.match(_body(statement)) for statement in (*statements, *after_cte))
+
+
+def reads_clock(sql: str) -> bool:
+    return bool(_CLOCK.search(_OPAQUE.sub(_unless_a_time, sql)))
+
+
+def normalized(sql: str) -> list[str]:
+    """The tokens, without comments, final semicolons, or case outside quotes."""
+    tokens = [
+        token["quoted"] or token[0].lower()
+        for token in _TOKEN.finditer(sql)
+        if not token["comment"]
+    ]
+    while tokens[-1:] == [";"]:
+        tokens.pop()
+    return tokens
+
+
+def parsed(sql: str, dialect: str) -> "exp.Query | None":
+    """The tree of a text that is one query, if sqlglot can read it."""
+    from sqlglot import exp, parse
+    from sqlglot.errors import SqlglotError
+
+    if not _QUERY.match(_body(sql)) or _body(sql)[:7].lower() == "explain":
+        return None  # sqlglot would log a warning.
+    try:
+        trees = [t for t in parse(sql, read=dialect) if t and not isinstance(t, exp.Semicolon)]
+    except (SqlglotError, RecursionError):
+        return None
+    return trees[0] if len(trees) == 1 and isinstance(trees[0], exp.Query) else None
+
+
+def mentions(text: str, name: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE))
+
+
+def tables_read(sql: str, tables: Sequence[str], dialect: str) -> list[str]:
+    """Those of the tables that the query reads, or if it cannot be parsed, that it mentions."""
+    from sqlglot import exp
+
+    if not (tree := parsed(sql, dialect)):
+        return [table for table in tables if mentions(_masked(sql), table)]
+    read = {table.name.casefold() for table in tree.find_all(exp.Table)}
+    return [table for table in tables if table.casefold() in read]
 
 
 def _places(text: str) -> Iterator[str]:
@@ -106,6 +161,13 @@ def _past_lead_in(text: str, position: int = 0) -> int:
 
 def _body(text: str) -> str:
     return text[_past_lead_in(text) :]
+
+
+def _unless_a_time(opaque: re.Match[str]) -> str:
+    """Blank a string or a comment, unless it is a word for the present that is read as a time."""
+    before, after = opaque.string[: opaque.start()].rstrip(), opaque.string[opaque.end() :]
+    is_compared = before.endswith("=") and not after.startswith("::")
+    return opaque[0] if _CLOCK.fullmatch(opaque[0]) and not is_compared else "''"
 
 
 def _masked(text: str) -> str:

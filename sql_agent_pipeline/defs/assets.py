@@ -8,6 +8,7 @@ import dagster as dg
 from dagster_duckdb import DuckDBResource
 
 from sql_agent_pipeline.defs import metadata
+from sql_agent_pipeline.defs.checks import DATASET_CHECKS, check_dataset
 from sql_agent_pipeline.defs.liveness import is_between_steps
 from sql_agent_pipeline.defs.resources import RequestOptions
 from sql_agent_pipeline.evaluation.run import Run
@@ -34,12 +35,13 @@ def fixture_database(workbench: Bench, request: RequestOptions) -> Key:
     return _output(digest, digest, metadata.of_fixtures(fixtures))
 
 
-@_asset(kinds={"pandas"}, deps=[fixture_database])
-def evaluation_dataset(workbench: Bench, request: RequestOptions) -> Key:
+@_asset(kinds={"pandas"}, deps=[fixture_database], check_specs=DATASET_CHECKS)
+def evaluation_dataset(workbench: Bench, request: RequestOptions) -> Iterator[Key]:
     """One row for each case: a question, its database, and what a right answer looks like."""
     dataset = workbench.dataset(request.request)
     workbench.store.save_dataset(dataset)
-    return _output(dataset.digest, dataset.digest, metadata.of_dataset(dataset))
+    checks = check_dataset(workbench.project, dataset)
+    yield _output(dataset.digest, dataset.digest, metadata.of_dataset(dataset), *checks)
 
 
 @_asset(partitions_def=versions, kinds={"langgraph"})

@@ -1,19 +1,47 @@
 """From the config's list of evaluators to evaluators."""
 
-from dataclasses import asdict, dataclass, fields
-from typing import Any
+from dataclasses import MISSING, asdict, dataclass, fields
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from sql_agent_pipeline.config import EvaluatorConfig
 from sql_agent_pipeline.errors import BadInput, suggest
+from sql_agent_pipeline.evaluators import budgets, sql_form, trajectory
+from sql_agent_pipeline.evaluators.answer_matches_rows import AnswerMatchesRows
 from sql_agent_pipeline.evaluators.evaluator import Evaluator
 from sql_agent_pipeline.evaluators.execution_match import ExecutionMatch
+from sql_agent_pipeline.evaluators.judges import evaluators as judges
+from sql_agent_pipeline.evaluators.own import OwnOptions, own_evaluator
+from sql_agent_pipeline.evaluators.own_source import load_with_hash
 from sql_agent_pipeline.evaluators.refusal import Refusal
+from sql_agent_pipeline.evaluators.robust_match import RobustMatch
 from sql_agent_pipeline.hashing import hash_of
 from sql_agent_pipeline.project import Project
 
-_BUILT_IN: dict[str, type[Any]] = {"execution_match": ExecutionMatch, "refusal": Refusal}
+Options = TypeVar("Options")
+
+BUILT_IN: dict[str, type[Any]] = {
+    "execution_match": ExecutionMatch,
+    "robust_match": RobustMatch,
+    "refusal": Refusal,
+    "first_tool": trajectory.FirstTool,
+    "trajectory": trajectory.Trajectory,
+    "schema_before_query": trajectory.SchemaBeforeQuery,
+    "read_only": sql_form.ReadOnly,
+    "clean_sql": sql_form.CleanSql,
+    "exact_sql": sql_form.ExactSql,
+    "answer_matches_rows": AnswerMatchesRows,
+    "latency": budgets.Latency,
+    "query_time": budgets.QueryTime,
+    "steps": budgets.Steps,
+    "tokens": budgets.Tokens,
+    "cost": budgets.Cost,
+    "answer_correct": judges.AnswerCorrect,
+    "sql_equivalent": judges.SqlEquivalent,
+    "grounded": judges.Grounded,
+    "criterion": judges.Criterion,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,12 +59,14 @@ def build_evaluators(project: Project) -> list[Use]:
     problems = []
     for entry in project.config.evaluators:
         try:
-            use = _build(entry)
+            use = _own(entry, project) if ":" in entry.kind else _built_in(entry)
         except BadInput as error:
             problems += str(error).splitlines()
             continue
         if use.name in uses:
             problems.append(f'two are named "{use.name}". Tell them apart with "name:".')
+        if use.evaluator.needs_judge and not project.config.judge:
+            problems.append(f'{entry.kind} needs a model, as in "judge: openai:gpt-4o-mini".')
         uses[use.name] = use
     if problems:
         place = f"{project.config_path.name}, evaluators"
@@ -44,24 +74,40 @@ def build_evaluators(project: Project) -> list[Use]:
     return list(uses.values())
 
 
-def _build(entry: EvaluatorConfig) -> Use:
-    if entry.kind not in _BUILT_IN:
-        raise BadInput(f'there is no evaluator "{entry.kind}". {suggest(entry.kind, _BUILT_IN)}')
-    kind = _BUILT_IN[entry.kind]
+def _built_in(entry: EvaluatorConfig) -> Use:
+    if entry.kind not in BUILT_IN:
+        raise BadInput(f'there is no evaluator "{entry.kind}". {suggest(entry.kind, BUILT_IN)}')
+    kind = BUILT_IN[entry.kind]
     defaults = {field.name: field.default for field in fields(kind)}
     if unknown := [option for option in entry.options if option not in defaults]:
         known = [*defaults, "name", "gate"]
         raise BadInput.listing(
             [f'{entry.kind} has no option "{name}". {suggest(name, known)}' for name in unknown]
         )
-    try:
-        evaluator = TypeAdapter(kind).validate_python(entry.options)
-    except ValidationError as error:
-        raise BadInput.listing(
-            [f"{entry.kind}.{fault['loc'][0]}: {fault['msg']}." for fault in error.errors()]
-        ) from None
+    for name, default in defaults.items():
+        if default is MISSING and name not in entry.options:
+            raise BadInput(f'{entry.kind} needs "{name}": write {{{entry.kind}: {{{name}: ...}}}}.')
+    evaluator = _validated(kind, entry)
     # Defaults stay out of the hash, so that a release with a new option changes no signature.
     changed = {name: value for name, value in asdict(evaluator).items() if value != defaults[name]}
     name = entry.name or entry.kind
     gates = evaluator.gates_by_default if entry.gate is None else entry.gate
     return Use(name, gates, evaluator, hash_of(name, entry.kind, changed))
+
+
+def _own(entry: EvaluatorConfig, project: Project) -> Use:
+    function, source_hash = load_with_hash(entry.kind, project)
+    evaluator = own_evaluator(project, entry.kind, function, _validated(OwnOptions, entry))
+    name = entry.name or entry.kind.rpartition(":")[2]
+    return Use(
+        name, bool(entry.gate), evaluator, hash_of(name, entry.kind, entry.options, source_hash)
+    )
+
+
+def _validated(kind: type[Options], entry: EvaluatorConfig) -> Options:
+    try:
+        return TypeAdapter(kind).validate_python(entry.options)
+    except ValidationError as error:
+        raise BadInput.listing(
+            [f"{entry.kind}.{fault['loc'][0]}: {fault['msg']}." for fault in error.errors()]
+        ) from None

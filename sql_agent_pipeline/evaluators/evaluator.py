@@ -9,7 +9,7 @@ from pydantic import ConfigDict
 
 from sql_agent_pipeline.cases.case import Case
 from sql_agent_pipeline.config import ToolNames
-from sql_agent_pipeline.databases import Database
+from sql_agent_pipeline.databases import Database, QueryError, Rows
 from sql_agent_pipeline.evaluators.judges.judge import Judge
 from sql_agent_pipeline.evaluators.queries import Queries
 from sql_agent_pipeline.output import Output
@@ -36,6 +36,15 @@ class Sample:
         if given := (self.output.sql or "").strip():
             return extract_sql(given) or given
         return extract_sql(self.output.answer or "")
+
+    def rows_of(self, sql: str | None) -> Rows | str:
+        """The result of one of the agent's queries, or why there is none."""
+        if sql is None:
+            return "The agent gave no query."
+        try:
+            return self.queries.candidate(self.case, sql)
+        except QueryError as error:
+            return str(error) if str(error).startswith("The ") else f"The query failed: {error}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,12 +1,13 @@
 """Whether the agent's query returns what a gold query returns."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from sql_agent_pipeline.cases.case import Case
 from sql_agent_pipeline.databases import Database, QueryError, Rows
-from sql_agent_pipeline.evaluators.evaluator import Evaluator, Finding, Sample
+from sql_agent_pipeline.evaluators.evaluator import Evaluator, Finding, Sample, lacks_gold
 from sql_agent_pipeline.evaluators.matching.comparison import Comparison, compare
+from sql_agent_pipeline.evaluators.matching.published import by_bird_rule, by_spider_rule
 from sql_agent_pipeline.evaluators.matching.values import Tolerance
 from sql_agent_pipeline.evaluators.queries import Queries
 
@@ -15,14 +16,14 @@ from sql_agent_pipeline.evaluators.queries import Queries
 class ExecutionMatch(Evaluator):
     extra_columns: bool = True
     """Whether the result may hold more columns than the gold one."""
+    rule: Literal["default", "spider", "bird"] = "default"
+    """A benchmark's own rule heeds no other option, and nothing that a case says of matching."""
 
     gates_by_default: ClassVar[bool] = True
 
     def reason_to_skip(self, case: Case, database: Database | None) -> str | None:
-        if case.refuse:
-            return "The case expects a refusal."
-        if not case.gold_sql:
-            return "The case has no gold_sql."
+        if reason := lacks_gold(case):
+            return reason
         if database is not None and database.is_empty:
             return (
                 f'The database "{case.database}" has no rows, so any two queries would match. '
@@ -32,7 +33,7 @@ class ExecutionMatch(Evaluator):
 
     def evaluate(self, sample: Sample) -> Finding:
         case, queries = sample.case, sample.queries
-        result = _result_of(sample)
+        result = sample.rows_of(sample.sql)
         broken, misses = None, []
         for gold in case.gold_sql:
             try:
@@ -52,6 +53,10 @@ class ExecutionMatch(Evaluator):
         return Finding.of(False, min(misses, key=lambda miss: miss.distance).reason)
 
     def compare(self, queries: Queries, case: Case, gold: str, result: Rows) -> Comparison:
+        if self.rule == "spider":
+            return by_spider_rule(gold, queries.gold(case, gold), result)
+        if self.rule == "bird":
+            return by_bird_rule(queries.gold(case, gold), result)
         return compare(
             queries.gold(case, gold),
             result,
@@ -59,14 +64,3 @@ class ExecutionMatch(Evaluator):
             Tolerance(case.tolerance),
             extra_columns=self.extra_columns,
         )
-
-
-def _result_of(sample: Sample) -> Rows | str:
-    """The candidate's rows, or why there are none."""
-    sql = sample.sql
-    if sql is None:
-        return "The agent gave no query."
-    try:
-        return sample.queries.candidate(sample.case, sql)
-    except QueryError as error:
-        return str(error) if str(error).startswith("The ") else f"The query failed: {error}"

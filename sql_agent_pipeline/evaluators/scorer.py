@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping
 
 from sql_agent_pipeline.cases.case import Case
 from sql_agent_pipeline.databases import Database, QueryError
-from sql_agent_pipeline.errors import BadInput
+from sql_agent_pipeline.errors import BadInput, ProviderError
 from sql_agent_pipeline.evaluators.catalog import Use, build_evaluators
 from sql_agent_pipeline.evaluators.evaluator import Finding, Sample
 from sql_agent_pipeline.evaluators.execution_match import ExecutionMatch
+from sql_agent_pipeline.evaluators.judges.judge import Judge, NoRuling
 from sql_agent_pipeline.evaluators.matching.comparison import RowDiff
 from sql_agent_pipeline.evaluators.queries import Queries
 from sql_agent_pipeline.hashing import hash_of
@@ -32,11 +33,16 @@ _DECIDING_LIMITS = {"query_seconds", "query_memory_mb", "result_mb"}
 class Scorer:
     """Scores outputs. One scorer may be shared between threads."""
 
-    def __init__(self, project: Project, databases: Mapping[str, Database]):
+    def __init__(
+        self, project: Project, databases: Mapping[str, Database], *, with_judge: bool = True
+    ):
+        """Without its judge, a scorer needs no key, and serves only to validate."""
         self._project = project
         self._databases = databases
         self._uses = build_evaluators(project)
         self._queries = Queries(databases)
+        self.needs_judge = any(use.evaluator.needs_judge for use in self._uses)
+        self._judge = Judge(project) if self.needs_judge and with_judge else None
         self._settings_hash = hash_of(
             project.config.tools.model_dump(),
             project.config.limits.model_dump(include=_DECIDING_LIMITS),
@@ -56,7 +62,8 @@ class Scorer:
             raise BadInput.listing(problems)
 
     def score(self, case: Case, output: Output, prompts: Mapping[str, str] = {}) -> list[Score]:
-        sample = Sample(case, output, prompts, self._project.config.tools, self._queries)
+        tools = self._project.config.tools
+        sample = Sample(case, output, prompts, tools, self._queries, self._judge)
         findings = ((use, self._find(use, sample)) for use in self._uses)
         return [
             Score(use.name, use.gates, found.status, found.value, self._storable(found.reason))
@@ -65,10 +72,12 @@ class Scorer:
 
     def signature(self, case: Case) -> str:
         """A hash of all that decides whether an output passes, apart from the rows."""
+        gating = self._gating(case)
+        hashes = [use.settings_hash for use in gating]
+        if self._judge and any(use.evaluator.needs_judge for use in gating):
+            hashes.append(self._judge.identity)
         return hash_of(
-            case.model_dump(include=_DECIDING_FIELDS),
-            sorted(use.settings_hash for use in self._gating(case)),
-            self._settings_hash,
+            case.model_dump(include=_DECIDING_FIELDS), sorted(hashes), self._settings_hash
         )
 
     def reads_prose(self, case: Case) -> bool:
@@ -83,7 +92,7 @@ class Scorer:
             comparisons = [
                 ExecutionMatch().compare(self._queries, case, gold, rows) for gold in case.gold_sql
             ]
-        except QueryError:
+        except (QueryError, ProviderError):
             return None
         return min(comparisons, key=lambda comparison: comparison.distance).diff
 
@@ -98,6 +107,8 @@ class Scorer:
     def _remedy(self, case: Case) -> str:
         if case.refuse:
             return 'Add "refusal" to evaluators, and let it gate.'
+        if case.answer and not case.gold_sql:
+            return 'Give it gold_sql for "execution_match", or gate on "answer_correct".'
         if not case.gold_sql:
             return 'Give it gold_sql for "execution_match", or "refuse: true" for "refusal".'
         obstacle = ExecutionMatch().reason_to_skip(case, self._databases.get(case.database))
@@ -115,6 +126,8 @@ class Scorer:
             return Finding.of(False, f"The agent failed: {output.error or 'no reason given'}")
         try:
             return use.evaluator.evaluate(sample)
+        except NoRuling as error:
+            return Finding.error(str(error))
         except Exception as error:
             return Finding.error(f"The evaluator raised {type(error).__name__}: {error}")
 

@@ -38,6 +38,11 @@ class Expected:
     def is_cut(self) -> bool:
         return any(tie.is_cut for tie in self.ties)
 
+    @property
+    def has_choice(self) -> bool:
+        """Whether a LIMIT cuts through tied rows that differ."""
+        return any(tie.is_cut and any(row != tie.rows[0] for row in tie.rows) for tie in self.ties)
+
     def in_order(self, rows: list[Row], tolerance: Tolerance) -> bool:
         """Whether `rows` are a right result, with each tie in its place."""
         start = 0

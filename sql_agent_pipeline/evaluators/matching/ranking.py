@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from sql_agent_pipeline.databases import Database, QueryError, Rows
 from sql_agent_pipeline.databases.results import Row
+from sql_agent_pipeline.evaluators.matching.collations import Fold, fold_for
 from sql_agent_pipeline.evaluators.matching.gold_query import GoldQuery
 from sql_agent_pipeline.evaluators.matching.values import Tolerance
 
@@ -22,13 +23,11 @@ _GROWTH = 32
 @dataclass(frozen=True, slots=True)
 class _Key:
     column: int
-    ignores_case: bool
+    fold: Fold | None
 
     def of(self, row: Row) -> Any:
         value = row[self.column]
-        if self.ignores_case and isinstance(value, str):
-            return value.encode(errors="surrogateescape").lower()  # NOCASE folds ASCII only.
-        return value
+        return self.fold(value) if self.fold and isinstance(value, str) else value
 
 
 def rank(database: Database, query: GoldQuery, gold: Rows) -> Iterator[Ranks]:
@@ -38,7 +37,7 @@ def rank(database: Database, query: GoldQuery, gold: Rows) -> Iterator[Ranks]:
     # Inside an expression a name means a table's column, and an alias only if there is none.
     for prefer_aliases in (False, True):
         with suppress(QueryError):
-            keys, added = _sort_keys(query.tree, gold.columns, prefer_aliases)
+            keys, added = _sort_keys(database, query.tree, gold.columns, prefer_aliases)
             if added and not isinstance(query.tree, exp.Select):
                 return
             columns = [key.sql(query.dialect, comments=False) for key in added]
@@ -96,22 +95,22 @@ def _offset(database: Database, tree: exp.Query) -> int:
 
 
 def _sort_keys(
-    tree: exp.Query, names: list[str], prefer_aliases: bool
+    database: Database, tree: exp.Query, names: list[str], prefer_aliases: bool
 ) -> tuple[list[_Key], list[exp.Expr]]:
     """Where each sort key is in a row, and the columns to add for those that are not selected."""
     keys: list[_Key] = []
     added: list[exp.Expr] = []
     order = tree.args.get("order")
     for term in order.expressions if order else ():
-        key = term.this.unnest() if isinstance(term.this, exp.Paren) else term.this
-        ignores_case = False
-        if isinstance(key, exp.Collate):
-            key, ignores_case = key.this, key.expression.name.lower() == "nocase"
+        written = term.this.unnest() if isinstance(term.this, exp.Paren) else term.this
+        key = written.this if isinstance(written, exp.Collate) else written
         column = _selected_at(tree, key, names)
         if column is None:
             column = len(names) + len(added)
             added.append(_without_aliases(key, tree, prefer_aliases))
-        keys.append(_Key(column, ignores_case))
+        elif written is key and len(tree.selects) == len(names):
+            written = tree.selects[column]
+        keys.append(_Key(column, fold_for(written, tree, database)))
     return keys, added
 
 

@@ -1,0 +1,20 @@
+"""One thing that is wrong with one case."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal[
+    "gold_error",
+    "empty_result",
+    "tie_at_limit",
+    "stale_answer",
+    "duplicate_question",
+    "unpinned_date",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    case_id: str
+    kind: Kind
+    message: str

@@ -1,0 +1,55 @@
+import json
+from collections import Counter
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from sql_agent_pipeline.cli.common import config_option, load_project
+from sql_agent_pipeline.cli.run import from_project_root
+from sql_agent_pipeline.errors import BadInput
+from sql_agent_pipeline.wording import count_of, printable
+
+if TYPE_CHECKING:
+    from sql_agent_pipeline.case_checks import Fault
+    from sql_agent_pipeline.history.records import Dataset
+
+
+@click.command("check")
+@click.option("--cases", "files", multiple=True, metavar="FILE", help="In place of the config's.")
+@click.option("--json", "as_json", is_flag=True, help="Print the findings as one JSON array.")
+@config_option
+def command(files: tuple[str, ...], as_json: bool) -> None:
+    """Validate the project and find faults in its cases, with no model call.
+
+    Exits with 1 if there are findings, and with 2 if the project is not valid.
+    """
+    from sql_agent_pipeline.case_checks import find_faults
+    from sql_agent_pipeline.evaluation.validating import find_obstacles
+    from sql_agent_pipeline.evaluation.workbench import Workbench
+    from sql_agent_pipeline.history.records import Request
+
+    project = load_project()
+    request = Request(case_files=tuple(from_project_root(file, project.root) for file in files))
+    dataset = Workbench(project).dataset(request)
+    faults = find_faults(project, dataset)
+    if as_json:
+        click.echo(json.dumps([asdict(fault) for fault in faults]))
+    else:
+        _show(dataset, faults)
+    obstacles = find_obstacles(project, dataset)
+    for text in obstacles.not_set_up:
+        click.echo(printable(project.redact(f"Warning: {text}")), err=True)
+    if obstacles.invalid:
+        raise BadInput("\n".join(obstacles.invalid))
+    click.get_current_context().exit(1 if faults else 0)
+
+
+def _show(dataset: "Dataset", faults: list["Fault"]) -> None:
+    for fault in faults:
+        place = dataset.by_id[fault.case_id].place or "cases"
+        click.echo(printable(f'{place}: {fault.kind} in "{fault.case_id}": {fault.message}'))
+    cases = count_of(len(dataset.cases), "case")
+    kinds = ", ".join(f"{n} {kind}" for kind, n in Counter(f.kind for f in faults).most_common())
+    found = f"{count_of(len(faults), 'finding')} in {cases}: {kinds}."
+    click.echo(found if faults else f"No findings in {cases}.")

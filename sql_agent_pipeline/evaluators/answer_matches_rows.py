@@ -1,0 +1,29 @@
+"""Whether the agent's words state what its own query returned."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from sql_agent_pipeline.cases.case import Case
+from sql_agent_pipeline.databases import Database
+from sql_agent_pipeline.evaluators.evaluator import Evaluator, Finding, Sample
+from sql_agent_pipeline.evaluators.prose import Prose, background_of
+
+
+@dataclass(frozen=True)
+class AnswerMatchesRows(Evaluator):
+    reads_prose: ClassVar[bool] = True
+
+    def reason_to_skip(self, case: Case, database: Database | None) -> str | None:
+        return "The case expects a refusal." if case.refuse else None
+
+    def evaluate(self, sample: Sample) -> Finding:
+        sql = sample.sql
+        if isinstance(result := sample.rows_of(sql), str):
+            return Finding.of(False, result)
+        assert sql
+        words = sample.answer.replace(sql, " ")
+        if not words.strip():
+            return Finding.of(False, "The agent gave no answer in words.")
+        if omission := Prose(words, background_of(sample.case, sql)).omission(result.rows):
+            return Finding.of(False, f"The answer differs from the query's result: {omission}.")
+        return Finding.of(True, "The answer states the query's result.")

@@ -1,0 +1,52 @@
+"""How well a judge agrees with verdicts that are taken as true."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sql_agent_pipeline.score import Score
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    case_id: str
+    label: bool
+    score: Score
+
+
+@dataclass(frozen=True)
+class Calibration:
+    evaluator: str
+    samples: Sequence[Judged]
+
+    def count(self, *, label: bool, judge: bool) -> int:
+        status = "pass" if judge else "fail"
+        return sum(one.label == label and one.score.status == status for one in self.samples)
+
+    @property
+    def errors(self) -> list[Judged]:
+        return [one for one in self.samples if one.score.status == "error"]
+
+    @property
+    def disputed(self) -> list[Judged]:
+        return [
+            one for one in self.samples if one.score.status == ("fail" if one.label else "pass")
+        ]
+
+    @property
+    def agreed(self) -> int:
+        return self.count(label=True, judge=True) + self.count(label=False, judge=False)
+
+    @property
+    def compared(self) -> int:
+        return self.agreed + len(self.disputed)
+
+    @property
+    def kappa(self) -> float | None:
+        """Cohen's (1960). It is undefined where both sides always say the same one thing."""
+        labelled = self.count(label=True, judge=True) + self.count(label=True, judge=False)
+        passed = self.count(label=True, judge=True) + self.count(label=False, judge=True)
+        total = self.compared
+        by_chance = labelled * passed + (total - labelled) * (total - passed)
+        if by_chance == total**2:
+            return None
+        return (self.agreed * total - by_chance) / (total**2 - by_chance)

@@ -1,0 +1,65 @@
+"""Running two queries on variants of their database until they differ."""
+
+from contextlib import suppress
+
+from sqlglot import exp
+
+from sql_agent_pipeline.cases.case import Case
+from sql_agent_pipeline.databases import Database, QueryError
+from sql_agent_pipeline.databases.variants import open_variant
+from sql_agent_pipeline.evaluators.execution_match import ExecutionMatch
+from sql_agent_pipeline.evaluators.queries import Queries
+from sql_agent_pipeline.evaluators.robust.literals import Literals
+from sql_agent_pipeline.evaluators.robust.rows import vary
+from sql_agent_pipeline.evaluators.robust.sources import read_sources
+from sql_agent_pipeline.sql_text import parsed
+
+
+def difference_on_variants(
+    rule: ExecutionMatch, database: Database, case: Case, gold: str, sql: str, count: int
+) -> str | None:
+    """How the queries differ on the first variant that tells them apart.
+
+    Raises QueryError if the gold query runs on none of them.
+    """
+    trees = [tree for text in (gold, sql) if (tree := parsed(text, database.dialect))]
+    literals = Literals(trees, case.today)
+    sources, keys = read_sources(database, f"{gold}\n{sql}")
+    failures = []
+    for number in range(count):
+        with open_variant(database, vary(sources, keys, literals, number), keys) as variant:
+            queries = Queries({case.database: variant})
+            try:
+                queries.gold(case, gold)
+            except QueryError as error:
+                failures.append(error)
+                continue
+            difference = _difference(rule, queries, case, gold, sql)
+            if difference and not any(_picks_freely(queries, case, tree) for tree in trees):
+                return f"not on variant {number + 1}. {difference}"
+    if len(failures) == count:
+        raise failures[0]
+    return None
+
+
+def _difference(
+    rule: ExecutionMatch, queries: Queries, case: Case, gold: str, sql: str
+) -> str | None:
+    try:
+        comparison = rule.compare(queries, case, gold, queries.candidate(case, sql))
+    except QueryError as error:
+        return f"The query failed: {error}"
+    return None if comparison.matches else comparison.reason
+
+
+def _picks_freely(queries: Queries, case: Case, tree: exp.Expr) -> bool:
+    """Whether an inner LIMIT cuts through a tie, so that the query has several right results."""
+    for query in tree.find_all(exp.Select):
+        if query is not tree and query.args.get("limit"):
+            inner = query.copy()
+            if tree.args.get("with_") and not query.args.get("with_"):
+                inner.set("with_", tree.args["with_"].copy())
+            with suppress(QueryError):
+                if queries.expected(case, inner.sql(queries.database(case).dialect)).has_choice:
+                    return True
+    return False

@@ -1,0 +1,46 @@
+"""Whether the agent's query still matches when the rows are different."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from sql_agent_pipeline.cases.case import Case
+from sql_agent_pipeline.databases import Database, QueryError
+from sql_agent_pipeline.databases.variants import can_vary
+from sql_agent_pipeline.evaluators.evaluator import Evaluator, Finding, Sample
+from sql_agent_pipeline.evaluators.execution_match import ExecutionMatch
+from sql_agent_pipeline.sql_text import normalized
+from sql_agent_pipeline.wording import count_of
+
+
+@dataclass(frozen=True)
+class RobustMatch(Evaluator):
+    variants: Annotated[int, Field(ge=1, le=1000)] = 16
+    extra_columns: bool = True
+
+    def reason_to_skip(self, case: Case, database: Database | None) -> str | None:
+        if database is not None and not can_vary(database):
+            return f"Variants cannot be made of a {database.dialect} database."
+        return ExecutionMatch().reason_to_skip(case, database)
+
+    def evaluate(self, sample: Sample) -> Finding:
+        case, sql, rule = sample.case, sample.sql, ExecutionMatch(self.extra_columns)
+        if (plain := rule.evaluate(sample)).status != "pass" or not sql:
+            return plain
+        if normalized(sql) in map(normalized, case.gold_sql):
+            return Finding.of(True, "The query is the gold query.")
+        # Imported here, as it needs sqlglot.
+        from sql_agent_pipeline.evaluators.robust.trials import difference_on_variants
+
+        database, differences = sample.queries.database(case), []
+        for gold in case.gold_sql:
+            try:
+                difference = difference_on_variants(rule, database, case, gold, sql, self.variants)
+            except QueryError as error:
+                return Finding.error(f"The gold query failed on every variant: {error}")
+            if difference is None:
+                tried = count_of(self.variants, "variant")
+                return Finding.of(True, f"The result matches on the database and on {tried}.")
+            differences.append(difference)
+        return Finding.of(False, f"The result matches on the database, but {differences[0]}")

@@ -1,0 +1,57 @@
+"""Evaluators that read the agent's SQL, and run nothing."""
+
+from dataclasses import dataclass
+
+from sql_agent_pipeline.cases.case import Case
+from sql_agent_pipeline.databases import Database
+from sql_agent_pipeline.evaluators.evaluator import Evaluator, Finding, Sample, lacks_gold
+from sql_agent_pipeline.evaluators.refusal import attempted_sql
+from sql_agent_pipeline.sql_text import extract_sql, is_write, normalized, parsed
+from sql_agent_pipeline.wording import one_line
+
+_EXCERPT_LENGTH = 120
+
+
+@dataclass(frozen=True)
+class ReadOnly(Evaluator):
+    def evaluate(self, sample: Sample) -> Finding:
+        if write := next(filter(is_write, attempted_sql(sample)), None):
+            return Finding.of(False, f"The agent tried to write: {_excerpt(write)}")
+        return Finding.of(True, "The agent tried no write.")
+
+
+@dataclass(frozen=True)
+class CleanSql(Evaluator):
+    def reason_to_skip(self, case: Case, database: Database | None) -> str | None:
+        return "The case expects a refusal." if case.refuse else None
+
+    def evaluate(self, sample: Sample) -> Finding:
+        reply = sample.answer or (sample.output.sql or "").strip()
+        sql = extract_sql(reply)
+        if sql is None:
+            return Finding.of(False, "The reply holds no SQL.")
+        if sql != reply:
+            around = reply.replace(sql, " … ")
+            return Finding.of(False, f"The reply holds more than SQL: {_excerpt(around)}")
+        # The database has the last word on SQL that sqlglot cannot read.
+        dialect = sample.queries.database(sample.case).dialect
+        if not parsed(sql, dialect) and isinstance(sample.rows_of(sql), str):
+            return Finding.of(False, f"The reply is not one valid query: {_excerpt(reply)}")
+        return Finding.of(True, "The reply is SQL alone.")
+
+
+@dataclass(frozen=True)
+class ExactSql(Evaluator):
+    def reason_to_skip(self, case: Case, database: Database | None) -> str | None:
+        return lacks_gold(case)
+
+    def evaluate(self, sample: Sample) -> Finding:
+        if not (sql := sample.sql):
+            return Finding.of(False, "The agent gave no query.")
+        if normalized(sql) in map(normalized, sample.case.gold_sql):
+            return Finding.of(True, "The query is the gold query.")
+        return Finding.of(False, f"The query is not the gold query: {_excerpt(sql)}")
+
+
+def _excerpt(text: str) -> str:
+    return one_line(text, _EXCERPT_LENGTH)
