@@ -1,9 +1,9 @@
 """Runs untrusted SQL on PostgreSQL, inside a worker process."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 import psycopg
 from psycopg.abc import Buffer
@@ -123,7 +123,8 @@ class _Session:
         # The server's own grammar lets a cursor be declared for one query, and for nothing else.
         with self.connection.cursor("answer", scrollable=False) as declared:
             columns = [column.name for column in declared.execute(sql).description or ()]
-            with closing(self.connection.cursor().stream("FETCH ALL FROM answer")) as rows:
+            stream = self.connection.cursor().stream("FETCH ALL FROM answer")
+            with closing(cast(Generator[Any, None, None], stream)) as rows:  # Cancels the rest.
                 return columns, collect(tuple(map(plain, row)) for row in rows)
 
     def reset(self) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sql_agent_pipeline.databases.database import Database
+from sql_agent_pipeline.databases.duckdb_variants import write_duckdb
 from sql_agent_pipeline.databases.results import Row
 from sql_agent_pipeline.databases.schema import ForeignKey, quoted
 
@@ -70,5 +71,6 @@ def _deleting_orphans(key: ForeignKey) -> str:
 
 
 _WRITERS: dict[str, Callable[[Database, str, TableRows, Sequence[ForeignKey]], None]] = {
-    "sqlite": _write_sqlite
+    "sqlite": _write_sqlite,
+    "duckdb": write_duckdb,
 }

@@ -42,7 +42,7 @@ def score(project_on):
 
 
 @pytest.fixture(scope="module")
-def score_on_chinook(project_on):
+def score_on_chinook(project_on, engine):
     statements = []
     with closing(
         sqlite3.connect(f"file:{DATA / 'chinook.sqlite'}?immutable=1", uri=True)
@@ -54,7 +54,8 @@ def score_on_chinook(project_on):
             row = " || ',' || ".join(f"quote({name})" for name in types)
             [(rows,)] = source.execute(f"SELECT group_concat('(' || {row} || ')') FROM {table}")
             statements += [f"CREATE TABLE {table} ({listed})", f"INSERT INTO {table} VALUES {rows}"]
-    yield from scoring(project_on(";\n".join(statements), limits={"query_seconds": 1}))
+    seconds = 4 if engine == "postgres" else 1  # A server's limit also counts a busy machine.
+    yield from scoring(project_on(";\n".join(statements), limits={"query_seconds": seconds}))
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def read_sources(database: Database, sql: str) -> tuple[dict[str, Source], list[
                 visit(key.referenced_table)
         columns = database.columns(name)
         selected = ", ".join(quoted(column.name) for column in columns)
-        query = f"SELECT {selected} FROM {quoted(name)} LIMIT {_MOST_ROWS_READ}"
+        query = f"SELECT {selected} FROM {database.identifier(name)} LIMIT {_MOST_ROWS_READ}"
         sources[name] = Source(name, columns, database.query(query).rows)
 
     def visit_all_in(text: str) -> None:
