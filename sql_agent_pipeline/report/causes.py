@@ -11,16 +11,16 @@ from sql_agent_pipeline.wording import one_line
 _WIDTH = 240
 # What the rows say outweighs what is likely in general.
 _SUSPECTS_BY_SYMPTOM = {
-    "number of duplicates differs": (Kind.DISTINCT, Kind.GROUPING),
+    "number of duplicates differs": (Kind.DISTINCT, Kind.SUBQUERY, Kind.GROUPING),
     "in the wrong order": (Kind.ORDER,),
-    "Missing columns": (Kind.COLUMNS, Kind.AGGREGATE),
+    "Missing columns": (Kind.COLUMNS_DROPPED, Kind.COLUMNS, Kind.AGGREGATE),
 }
 
 
 def likeliest_first(found: list[Difference], failed: Sequence[Score]) -> list[Difference]:
     reasons = " ".join(score.reason for score in failed)
     suspects = [k for sign, kinds in _SUSPECTS_BY_SYMPTOM.items() if sign in reasons for k in kinds]
-    return sorted(found, key=lambda difference: difference.kind not in suspects)
+    return sorted(found, key=lambda one: [*suspects, one.kind].index(one.kind))
 
 
 def query_did_not_run(failed: Sequence[Score]) -> Score | None:
@@ -50,8 +50,6 @@ def _cause_of(
         return "The query does not run", broken.reason.removeprefix("The query failed: ")
     if found:
         kind = found[0].kind
-        if kind is Kind.REWRITTEN and "number of duplicates differs" in reason:
-            return Kind.DISTINCT.value, found[0].words
         return kind.value, "; ".join([one.words for one in found if one.kind is kind][:2])
     if found is None:
         return f"{evaluator} fails", reason

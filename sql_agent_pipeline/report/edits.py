@@ -12,6 +12,7 @@ from sql_agent_pipeline.integrations.git import Repository
 from sql_agent_pipeline.project import Project
 from sql_agent_pipeline.report.model import Edit
 from sql_agent_pipeline.report.phrases import clip, listing
+from sql_agent_pipeline.targets.version import Fingerprint
 from sql_agent_pipeline.wording import count_of, one_line
 
 _MOST_DETAILS = 20
@@ -33,7 +34,7 @@ def edits_since(
         edits += _of_databases(dataset, judgement.dataset) if "database" in result.changed else ()
     if "evaluators" in result.changed:
         edits.append(_of_evaluators(earlier, result))
-    told = {edit.part for edit in edits}
+    told = {*Fingerprint.model_fields, *(edit.part for edit in edits)}
     edits += [Edit(part, "changed") for part in result.changed if part not in told]
     if not edits:
         edits.append(Edit("nothing", "Nothing on your side changed."))
@@ -58,7 +59,8 @@ def _of_version(then: Manifest, now: Manifest) -> Iterator[Edit]:
         moved, files = _settings(*targets), _keys_that_differ(then.code, now.code)
         summary = "; ".join(moved) or f"{listing(list(files), 3)} changed"
         details = [f"{name} was {how}" for name, how in files.items()]
-        yield _edit("code", summary, details if len(files) > 3 else [])
+        part = "predictions" if all(target["predictions"] for target in targets) else "code"
+        yield _edit(part, summary.removeprefix(f"{part}: "), details if len(files) > 3 else [])
 
 
 def _of_prompt(name: str, was: str | None, now: str | None) -> Edit:

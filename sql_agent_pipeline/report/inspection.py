@@ -13,7 +13,7 @@ from sql_agent_pipeline.evaluators import Scorer
 from sql_agent_pipeline.history.records import Dataset
 from sql_agent_pipeline.project import Project
 from sql_agent_pipeline.report.model import Rows
-from sql_agent_pipeline.report.sql.canonical import Names
+from sql_agent_pipeline.report.sql.canonical import Schema
 from sql_agent_pipeline.report.sql.differences import Difference, differences
 from sql_agent_pipeline.wording import one_line
 
@@ -29,7 +29,7 @@ class Inspector:
         self._project = project
         self._fixtures = dataset.fixtures
         self._databases: dict[str, Database] = {}
-        self._names: dict[str, Names] = {}
+        self._schemas: dict[str, Schema] = {}
         self._seconds_left: float = _SECONDS_FOR_QUERIES
         for name, fixture in dataset.fixtures.items():
             with suppress(PipelineError):
@@ -37,7 +37,7 @@ class Inspector:
 
     def differences(self, case: Case, before: str, after: str) -> list[Difference] | None:
         dialect = ENGINES[self._fixtures[case.database].engine].dialect
-        return differences(before, after, dialect, self._names_in(case.database))
+        return differences(before, after, dialect, self._schema_of(case.database))
 
     def rows(self, case: Case, sql: str) -> Rows | None:
         if case.database not in self._databases or self._seconds_left <= 0:
@@ -63,14 +63,14 @@ class Inspector:
     def _scorer(self) -> Scorer:
         return Scorer(self._project, self._databases)
 
-    def _names_in(self, name: str) -> Names:
-        if name not in self._names:
+    def _schema_of(self, name: str) -> Schema:
+        if name not in self._schemas:
             schema = {}
             if database := self._databases.get(name):
                 with suppress(PipelineError, QueryError):
                     schema = {t: [c.name for c in database.columns(t)] for t in database.tables()}
-            self._names[name] = Names.of(schema)
-        return self._names[name]
+            self._schemas[name] = schema
+        return self._schemas[name]
 
     def _cell(self, value: Any) -> str | None:
         return None if value is None else one_line(self._project.redact(str(value)), _CELL_LENGTH)

@@ -114,7 +114,8 @@ def _of_reference(project: Project, store: Store, judgement: Judgement) -> Itera
     name = project.config.reference
     if not name or name == judgement.manifest.version:
         return
-    if not (latest := next(regular(store, name), None)):
+    latest = next(regular(store, name), None)
+    if not latest or latest[0].evaluation_id == judgement.result.baseline_id:
         return
     ours, theirs = judgement.result.outcomes, latest[1].outcomes
     lost = len({*theirs.passed} & {*ours.failed})
@@ -122,9 +123,9 @@ def _of_reference(project: Project, store: Store, judgement: Judgement) -> Itera
     both = len({*theirs.passed} & {*ours.passed})
     if shared := lost + won + both + len({*theirs.failed} & {*ours.failed}):
         yield (
-            f"Beside the reference, {name}: {percent((both + won) / shared)} against its "
-            f"{percent((both + lost) / shared)} on {count_of(shared, 'shared case')}; "
-            f"{won:,} pass only here and {lost:,} only there."
+            f"This version passes {percent((both + won) / shared)} and the reference, {name}, "
+            f"{percent((both + lost) / shared)} of {count_of(shared, 'shared case')}: "
+            f"{won:,} only here, {lost:,} only there."
         )
 
 

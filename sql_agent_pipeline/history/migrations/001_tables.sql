@@ -72,30 +72,37 @@ CREATE TABLE case_changes (
 
 CREATE VIEW trend AS
 SELECT evaluation_id, version, started_at, trigger, model, verdict, accepted, passed, cases,
-    pass_rate, regressed, fixed, changed, cost_usd
+    pass_rate, regressed, fixed, changed, cost_usd, median_latency_s, experiment
 FROM evaluations
 WHERE trigger NOT IN ('baseline', 'bisect')
 ORDER BY started_at;
 
 CREATE VIEW case_history AS
-SELECT version, case_id, evaluation_id, started_at, fingerprint, git_commit, question, cases.passed
-FROM cases JOIN evaluations USING (evaluation_id)
+SELECT version, case_id, evaluation_id, started_at, fingerprint, git_commit, question, gold_sql,
+    tags, cases.passed, change
+FROM cases
+JOIN evaluations USING (evaluation_id)
+LEFT JOIN (SELECT DISTINCT evaluation_id, case_id, change FROM case_changes)
+    USING (evaluation_id, case_id)
 WHERE NOT experiment;
 
--- Cases that both passed and failed while nothing in the version changed.
+-- Cases that the gate called flaky, or that flipped twice while neither they nor the version
+-- changed. One flip is a regression or a fix.
 CREATE VIEW flaky_cases AS
-WITH by_fingerprint AS (
-    SELECT version, case_id, fingerprint, count(passed) AS runs, count_if(passed) AS passes,
-        max(started_at) AS last_seen
+WITH steps AS (
+    SELECT *, passed <> lag(passed) OVER (
+        PARTITION BY version, case_id, fingerprint, question, gold_sql ORDER BY started_at
+    ) AS flipped
     FROM case_history
-    GROUP BY ALL
-    HAVING passes BETWEEN 1 AND runs - 1
+    WHERE passed IS NOT NULL
 )
-SELECT version, case_id, sum(runs)::INTEGER AS runs, sum(passes)::INTEGER AS passes,
-    sum(passes) / sum(runs) AS pass_rate, max(last_seen) AS last_seen
-FROM by_fingerprint
-GROUP BY ALL
-ORDER BY abs(pass_rate - 0.5), version, case_id;
+SELECT version, case_id, count(*) AS runs, count(*) FILTER (passed) AS passes,
+    avg(passed::INTEGER) AS pass_rate, count(*) FILTER (flipped) AS flips,
+    max(started_at) AS last_seen
+FROM steps
+GROUP BY version, case_id
+HAVING flips > 1 OR bool_or(change = 'flaky')
+ORDER BY flips DESC, version, case_id;
 
 -- For each case that fails now: the first evaluation of its present run of failures.
 CREATE VIEW first_failures AS

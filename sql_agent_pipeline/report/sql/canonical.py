@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import sqlglot
 from sqlglot import exp
@@ -11,44 +11,36 @@ from sqlglot.optimizer.scope import Scope, traverse_scope
 Schema = Mapping[str, Sequence[str]]
 """The columns of each table."""
 
-
-@dataclass(frozen=True)
-class Names:
-    """A database's tables and columns as it spells them, by their names in lower case."""
-
-    tables: dict[str, str]
-    columns: dict[str, dict[str, str]]
-
-    @classmethod
-    def of(cls, schema: Schema) -> "Names":
-        return cls(
-            {table.lower(): table for table in schema},
-            {table.lower(): {c.lower(): c for c in columns} for table, columns in schema.items()},
-        )
+# Nested subqueries that each use a column twice would double the tree at every level.
+_LARGEST_EXPANSION = 40
 
 
-def canonical(sql: str, dialect: str, names: Names) -> exp.Expr:
+class _Source(NamedTuple):
+    label: str
+    """The table's name, numbered for the further sides of a self-join. Empty for a subquery."""
+    columns: dict[str, exp.Expr]
+    """What each name, in lower case, stands for."""
+
+
+_Sources = dict[str, _Source]
+
+
+def canonical(sql: str, dialect: str, schema: Schema) -> exp.Expr:
     """Every column comes out as table.column. Raises SqlglotError for what does not parse."""
     tree = sqlglot.parse_one(sql, dialect=dialect)
-    for node in tree.walk():
-        node.comments = None
-    scopes = traverse_scope(tree)
-    tables = {id(scope): _tables_of(scope, names) for scope in scopes}
-    for scope in scopes:
-        visible = [tables.get(id(outer), {}) for outer in _outwards(scope)]
-        _expand_outputs(scope, visible[0], names)
+    spellings = {table.lower(): table for table in schema}
+    spellings |= {cte.alias.lower(): f"cte_{n}" for n, cte in enumerate(tree.find_all(exp.CTE), 1)}
+    # SQLite reads a "name" that is no column as text.
+    quotes_text = dialect == "sqlite" and bool(schema)
+    for scope in traverse_scope(tree):
+        visible = [_sources_of(outer, schema, spellings) for outer in _outwards(scope)]
+        _expand_outputs(scope, visible[0])
         for column in [node for node in scope.walk() if type(node) is exp.Column]:
-            column.replace(_resolved(column, visible, names, dialect))
-    for table in tree.find_all(exp.Table):
-        table.set("alias", None)
-        if isinstance(table.this, exp.Identifier):
-            table.set("this", _name(names.tables.get(table.name.lower(), table.name.lower())))
-    for alias in list(tree.find_all(exp.Alias)):
-        alias.replace(alias.this)
-    for subquery in tree.find_all(exp.Subquery):
-        subquery.set("alias", None)
-    for ordered in tree.find_all(exp.Ordered):
-        ordered.set("desc", ordered.args.get("desc") or None)
+            resolved = _resolved(column, visible, quotes_text)
+            is_output = isinstance(column.parent, exp.Select)
+            column.replace(exp.alias_(resolved, _name(column.name)) if is_output else resolved)
+    for node in list(tree.walk()):
+        _forget_spelling(node, spellings)
     return tree.unnest()
 
 
@@ -58,34 +50,35 @@ def _outwards(scope: Scope | None) -> Iterator[Scope]:
         scope = scope.parent
 
 
-def _tables_of(scope: Scope, names: Names) -> dict[str, tuple[str, str]]:
-    """For each alias, its table and a label that tells the sides of a self-join apart."""
+def _sources_of(scope: Scope, schema: Schema, spellings: dict[str, str]) -> _Sources:
     found, uses = {}, Counter[str]()
-    for alias, source in scope.sources.items():
+    for alias, (_, source) in scope.selected_sources.items():
         if isinstance(source, exp.Table):
-            table = source.name.lower()
+            table = spellings.get(source.name.lower(), source.name.lower())
             uses[table] += 1
-            label = names.tables.get(table, table)
-            found[alias.lower()] = table, label if uses[table] == 1 else f"{label}_{uses[table]}"
-        elif alias in scope.selected_sources:
-            found[alias.lower()] = "", ""
+            label = table if uses[table] == 1 else f"{table}_{uses[table]}"
+            columns = {name.lower(): _column(label, name) for name in schema.get(table, ())}
+            found[alias.lower()] = _Source(label, columns)
+        else:
+            outputs = source.expression.selects if isinstance(source.expression, exp.Query) else []
+            columns = {output.alias_or_name.lower(): output.unalias() for output in outputs}
+            found[alias.lower()] = _Source("", columns)
     return found
 
 
-def _expand_outputs(scope: Scope, tables: dict[str, tuple[str, str]], names: Names) -> None:
+def _expand_outputs(scope: Scope, sources: _Sources) -> None:
     """Write out `ORDER BY 2` and `HAVING total > 5` as the expressions that they stand for."""
     select = scope.expression
     if not isinstance(select, exp.Select):
         return
     outputs = select.expressions
     aliased = {output.alias.lower(): output.this for output in outputs if output.alias}
-    real = {column for table, _ in tables.values() for column in names.columns.get(table, ())}
-    for key in ("group", "having", "order"):
-        clause = select.args.get(key)
-        for node in list(clause.walk(prune=lambda n: isinstance(n, exp.Query))) if clause else ():
+    real = {name for source in sources.values() for name in source.columns}
+    for clause in filter(None, map(select.args.get, ("group", "having", "order"))):
+        for node in list(clause.walk(prune=lambda part: isinstance(part, exp.Query))):
             stands_alone = isinstance(node.parent, exp.Group | exp.Ordered)
             name = node.name.lower()
-            if stands_alone and isinstance(node, exp.Literal) and node.is_int:
+            if stands_alone and isinstance(node, exp.Literal) and name.isdecimal():
                 if 0 < int(name) <= len(outputs):
                     node.replace(outputs[int(name) - 1].unalias().copy())
             elif isinstance(node, exp.Column) and not node.table and name in aliased:
@@ -93,26 +86,44 @@ def _expand_outputs(scope: Scope, tables: dict[str, tuple[str, str]], names: Nam
                 node.replace(aliased[name].copy() if means_output else node)
 
 
-def _resolved(
-    column: exp.Column, visible: list[dict[str, tuple[str, str]]], names: Names, dialect: str
-) -> exp.Expr:
-    name, alias = column.name.lower(), column.table.lower()
-    owners = (
-        owner
-        for tables in visible
-        for key, owner in tables.items()
-        if (key == alias if alias else name in names.columns.get(owner[0], ()))
-    )
-    owner = next(owners, None)
-    is_quoted = column.this.args.get("quoted")
-    if not owner and not alias and is_quoted and dialect == "sqlite" and names.tables:
-        return exp.Literal.string(column.name)  # SQLite reads an unknown "name" as text.
-    own = list(visible[0].values())
-    table, label = owner or (own[0] if len(own) == 1 else ("", ""))
-    if column.is_star:
-        return exp.Star() if len(own) == 1 else exp.Column(this=exp.Star(), table=_name(label))
-    spelled = names.columns.get(table, {}).get(name, name)
-    return exp.Column(this=_name(spelled), table=_name(label) if label else None)
+def _resolved(column: exp.Column, visible: list[_Sources], quotes_text: bool) -> exp.Expr:
+    name, alias, own = column.name.lower(), column.table.lower(), list(visible[0].values())
+    if column.is_star and len(own) == 1:
+        return exp.Star()
+    for sources in visible:
+        owners = [s for k, s in sources.items() if (k == alias if alias else name in s.columns)]
+        if len(owners) > 1:
+            return _column("", owners[0].columns[name].name or name)
+        if owners:
+            meaning = owners[0].columns.get(name)
+            if meaning and sum(1 for _ in meaning.walk()) <= _LARGEST_EXPANSION:
+                return meaning.copy()
+            return _column(owners[0].label, name)
+    if quotes_text and not alias and column.this.args.get("quoted"):
+        return exp.Literal.string(column.name)
+    return _column(own[0].label if len(own) == 1 else "", name)
+
+
+def _forget_spelling(node: exp.Expr, spellings: dict[str, str]) -> None:
+    node.comments = None
+    if isinstance(node, exp.Alias):
+        node.replace(node.this)
+    elif isinstance(node, exp.Neg) and isinstance(node.this, exp.Literal) and node.this.is_number:
+        node.replace(exp.Literal(this=f"-{node.this.name}", is_string=False))
+    elif isinstance(node, exp.Ordered):
+        node.set("desc", node.args.get("desc") or None)
+    elif isinstance(node, exp.Join) and node.kind in ("INNER", "OUTER"):
+        node.set("kind", None)
+    elif isinstance(node, exp.CTE):
+        node.set("alias", exp.TableAlias(this=_name(spellings[node.alias.lower()])))
+    elif isinstance(node, exp.Subquery | exp.Table):
+        node.set("alias", None)
+        if isinstance(node.this, exp.Identifier):
+            node.set("this", _name(spellings.get(node.name.lower(), node.name.lower())))
+
+
+def _column(table: str, name: str) -> exp.Expr:
+    return exp.Column(this=_name(name), table=_name(table) if table else None)
 
 
 def _name(text: str) -> exp.Identifier:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from sqlglot.errors import SqlglotError
 
 from sql_agent_pipeline.report.phrases import listing
-from sql_agent_pipeline.report.sql.canonical import Names, canonical
-from sql_agent_pipeline.report.sql.outline import Outline, Term
+from sql_agent_pipeline.report.sql.canonical import Schema, canonical
+from sql_agent_pipeline.report.sql.outline import EXCLUSION, JOIN, Outline, Term
 
 
 class Kind(Enum):
@@ -18,6 +18,7 @@ class Kind(Enum):
     VALUE_CASE = "A value is written in another letter case"
     VALUE = "A filter compares with another value"
     JOIN_KEYS = "Tables are joined on other columns"
+    EXCLUSION = "Rows are excluded in another way"
     OUTER_JOIN = "The kind of join changed"
     FILTER_COLUMN = "A filter moved to another column"
     AGGREGATE = "The result is calculated differently"
@@ -28,8 +29,10 @@ class Kind(Enum):
     SET_OPERATION = "Results are combined differently"
     TABLES = "Other tables are read"
     DISTINCT = "Duplicates are treated differently"
+    SUBQUERY = "A join became a subquery, or the reverse"
     GROUPING = "The grouping changed"
     ORDER = "The order or the limit changed"
+    COLUMNS_DROPPED = "Fewer columns are returned"
     REWRITTEN = "The query was restructured"
 
 
@@ -38,19 +41,20 @@ class Difference(NamedTuple):
     words: str
 
 
-def differences(before: str, after: str, dialect: str, names: Names) -> list[Difference] | None:
+def differences(before: str, after: str, dialect: str, schema: Schema) -> list[Difference] | None:
     """Empty if only aliases, case or formatting differ; None if a query cannot be analysed."""
     logger = logging.getLogger("sqlglot")
     was_disabled, logger.disabled = logger.disabled, True
     try:
-        old, new = (Outline(canonical(sql, dialect, names), dialect) for sql in (before, after))
+        old, new = (Outline(canonical(sql, dialect, schema), dialect) for sql in (before, after))
     except (SqlglotError, RecursionError, AttributeError, TypeError, ValueError):
         return None  # sqlglot lets some broken SQL through, as a tree with parts missing.
     finally:
         logger.disabled = was_disabled
-    found = [one for rule in (_filters, _joins, _outputs, _arrangement) for one in rule(old, new)]
+    rules = (_filters, _tables, _joins, _outputs, _arrangement)
+    found = [difference for rule in rules for difference in rule(old, new)]
     if not found and old.text != new.text:
-        return [Difference(Kind.REWRITTEN, "the same tables and filters are put together anew")]
+        found = [_deeper_down(old, new)]
     return sorted(found, key=lambda difference: list(Kind).index(difference.kind))
 
 
@@ -61,8 +65,8 @@ def _filters(old: Outline, new: Outline) -> Iterator[Difference]:
     for was, now in _pair_off(gone, come, lambda a, b: a.shape == b.shape):
         yield _other_value(was, now)
     for was, now in _pair_off(gone, come, lambda a, b: _subject(a) == _subject(b)):
-        is_other_sum = was.aggregates and was.aggregates == now.aggregates
-        kind = Kind.REWRITTEN if is_other_sum and was.values == now.values else Kind.FILTER
+        is_alike = _count_alike(was, now) and was.operator == now.operator
+        kind = Kind.REWRITTEN if is_alike and was.values == now.values else Kind.FILTER
         yield Difference(kind, f"the filter {was.text} became {now.text}")
     for was, now in _pair_off(gone, come, lambda a, b: bool(a.values) and a.values == b.values):
         yield Difference(Kind.FILTER_COLUMN, f"the filter {was.text} became {now.text}")
@@ -93,11 +97,7 @@ def _other_value(was: Term, now: Term) -> Difference:
     return Difference(kind, f"{_subject(was)} is compared with {new} instead of {old}")
 
 
-def _joins(old: Outline, new: Outline) -> Iterator[Difference]:
-    for pair, was in old.links.items():
-        if (now := new.links.get(pair, was)) != was:
-            words = f"the join on {listing(sorted(was))} became {listing(sorted(now))}"
-            yield Difference(Kind.JOIN_KEYS, words)
+def _tables(old: Outline, new: Outline) -> Iterator[Difference]:
     gone = [table for table in old.tables if table not in new.tables]
     come = [table for table in new.tables if table not in old.tables]
     if gone and come:
@@ -110,15 +110,29 @@ def _joins(old: Outline, new: Outline) -> Iterator[Difference]:
             listing(sorted(on for pair in a.keys() - b.keys() for on in a[pair]))
             for a, b in ((old.links, new.links), (new.links, old.links))
         )
-        words = f"the join on {lost} " + (f"became {made}" if made else "was dropped")
-        yield Difference(Kind.JOIN_KEYS, words if lost else f"a join on {made} was added")
-    for table in sorted({*old.outer_joins, *new.outer_joins} - {*gone, *come}):
+        texts = (text and f"the join on {text}" for text in (lost, made))
+        yield _clause(Kind.JOIN_KEYS if lost else Kind.REWRITTEN, *texts)
+    if old.set_operations != new.set_operations:
+        yield _clause(Kind.SET_OPERATION, *(", ".join(o.set_operations) for o in (old, new)))
+
+
+def _joins(old: Outline, new: Outline) -> Iterator[Difference]:
+    recast: set[str] = set()
+    for pair in [pair for pair in old.links if pair in new.links]:
+        was, now = (listing(sorted(outline.links[pair])) for outline in (old, new))
+        if was != now:
+            yield Difference(Kind.JOIN_KEYS, f"the join on {was} became {now}")
+        forms = old.link_forms[pair], new.link_forms[pair]
+        if forms[0] != forms[1]:
+            recast |= pair
+            kind = Kind.FILTER if JOIN not in forms else Kind.SUBQUERY
+            words = f"{listing(sorted(pair))} are tied by {forms[1]} instead of {forms[0]}"
+            yield Difference(Kind.EXCLUSION if EXCLUSION in forms else kind, words)
+    for table in [table for table in old.tables if table in new.tables and table not in recast]:
         side, new_side = (outline.outer_joins.get(table, "INNER") for outline in (old, new))
         if side != new_side:
             words = f"the {side} JOIN to {table} became {new_side} JOIN"
             yield Difference(Kind.OUTER_JOIN, words)
-    if old.set_operations != new.set_operations:
-        yield _clause(Kind.SET_OPERATION, *(", ".join(o.set_operations) for o in (old, new)))
 
 
 def _outputs(old: Outline, new: Outline) -> Iterator[Difference]:
@@ -136,7 +150,7 @@ def _outputs(old: Outline, new: Outline) -> Iterator[Difference]:
         kind = Kind.AGGREGATE if is_calculated else Kind.COLUMNS
         yield Difference(kind, f"it returns {made} instead of {lost}")
     elif gone:
-        yield Difference(Kind.COLUMNS, f"it no longer returns {lost}")
+        yield Difference(Kind.COLUMNS_DROPPED, f"it no longer returns {lost}")
     elif come:
         yield Difference(Kind.REWRITTEN, f"it now also returns {made}")
     if old.is_distinct != new.is_distinct:
@@ -152,8 +166,19 @@ def _arrangement(old: Outline, new: Outline) -> Iterator[Difference]:
             reads_alike = [term.text for term in was] == [term.text for term in now]
             texts = (", ".join(t.full if reads_alike else t.text for t in ts) for ts in (was, now))
             yield _clause(kind, *(text and f"{keyword} {text}" for text in texts))
+    if old.groups and new.groups and old.is_grouped != new.is_grouped:
+        where = "into" if old.is_grouped else "out of"
+        yield Difference(Kind.AGGREGATE, f"the GROUP BY moved {where} a subquery")
     if old.limit != new.limit:
         yield _clause(Kind.ORDER, old.limit, new.limit)
+
+
+def _deeper_down(old: Outline, new: Outline) -> Difference:
+    was, now = old.inner_outputs, new.inner_outputs
+    lost, made = (listing([t.text for t in _only_in(*sides)]) for sides in ((was, now), (now, was)))
+    if lost and made:
+        return Difference(Kind.AGGREGATE, f"a subquery returns {made} instead of {lost}")
+    return Difference(Kind.REWRITTEN, "the same tables, filters and columns are arranged anew")
 
 
 def _clause(kind: Kind, was: str, now: str) -> Difference:

@@ -13,6 +13,8 @@ _MIRRORED: dict[type[exp.Expr], type[exp.Expr]] = {
     exp.GTE: exp.LTE,
     exp.LTE: exp.GTE,
 }
+JOIN, EXCLUSION = "a join", "a NOT IN subquery"
+_LIMITS = (exp.Limit, exp.Offset, exp.Fetch)
 _SET_OPERATIONS = (exp.Union, exp.Intersect, exp.Except)
 
 
@@ -29,6 +31,7 @@ class Term:
     shape: str = field(compare=False)
     """The key without its values."""
     aggregates: tuple[str, ...] = field(compare=False)
+    operator: str = field(compare=False)
     has_subquery: bool = field(compare=False)
 
 
@@ -42,10 +45,9 @@ class Outline:
         self.tables = sorted({t.name for t in tree.find_all(exp.Table) if t.name} - defined)
         self.links: dict[frozenset[str], set[str]] = {}
         """For each pair of tables, the conditions that tie them together."""
+        self.link_forms: dict[frozenset[str], str] = {}
         self.outer_joins = {
-            join.this.name or "a subquery": join.side.upper()
-            for join in tree.find_all(exp.Join)
-            if join.side
+            join.this.name: join.side.upper() for join in tree.find_all(exp.Join) if join.side
         }
         conditions = [leaf for select in selects for leaf in _conditions_of(select)]
         filters = [leaf for leaf in conditions if not self._note_link(leaf)]
@@ -54,12 +56,14 @@ class Outline:
             self._term(leaf) for leaf in filters if isinstance(_connective(leaf), exp.Or)
         }
         main = tree if isinstance(tree, exp.Select) else next(iter(selects), tree)
-        order, limit, offset = (tree.args.get(key) for key in ("order", "limit", "offset"))
+        orders = [o for o in tree.find_all(exp.Order) if isinstance(o.parent, exp.Query)]
         self.outputs = self._terms(main.expressions)
+        self.inner_outputs = self._terms(e for s in selects if s is not main for e in s.expressions)
+        self.is_grouped = bool(main.args.get("group"))
         self.is_distinct = bool(main.args.get("distinct"))
         self.groups = self._terms(key for g in tree.find_all(exp.Group) for key in g.expressions)
-        self.order = self._terms(order.expressions if order else ())
-        self.limit = " ".join(part.sql(dialect).strip() for part in (limit, offset) if part)
+        self.order = self._terms(key for order in orders for key in order.expressions)
+        self.limit = " ".join(part.sql(dialect).strip() for part in tree.find_all(*_LIMITS))
         self.set_operations = sorted(
             node.key.upper() + ("" if node.args.get("distinct") else " ALL")
             for node in tree.find_all(*_SET_OPERATIONS)
@@ -67,20 +71,27 @@ class Outline:
 
     def _note_link(self, condition: exp.Expr) -> bool:
         """Whether it ties two tables, as `a.x = b.y` and `a.x IN (SELECT y FROM b)` both do."""
-        if not isinstance(condition, exp.EQ | exp.In):
+        if isinstance(condition, exp.Not) and isinstance(condition.this, exp.In):
+            condition, form = condition.this, EXCLUSION
+        elif isinstance(condition, exp.In):
+            form = "an IN subquery"
+        elif isinstance(condition, exp.EQ):
+            is_direct = not isinstance(condition.expression, exp.Subquery)
+            form = JOIN if is_direct else "a subquery that gives one value"
+        else:
             return False
         left, right = condition.this, condition.args.get("query") or condition.expression
-        is_direct = not isinstance(right, exp.Subquery)
         if isinstance(right, exp.Subquery) and isinstance(select := right.unnest(), exp.Select):
             right = next(iter(select.expressions), None)
         if not (isinstance(left, exp.Column) and isinstance(right, exp.Column)):
             return False
-        if left.table == right.table:
+        if left.table == right.table or not (left.table and right.table):
             return False
         first, second = sorted([left.sql(), right.sql()])
         pair = frozenset([left.table, right.table])
         self.links.setdefault(pair, set()).add(f"{first} = {second}")
-        if is_direct and not self.outer_joins and not isinstance(_connective(condition), exp.Or):
+        self.link_forms[pair] = form
+        if form == JOIN and not self.outer_joins and not isinstance(_connective(condition), exp.Or):
             self._same_as[second] = self._same_as.get(first, first)
         return True
 
@@ -96,6 +107,7 @@ class Outline:
         for select in [part for part in node.find_all(exp.Select) if not part.parent_select]:
             for key in set(select.args) - {"expressions"}:
                 select.set(key, None)
+            select.set("from_", exp.From(this=exp.Var(this="…")))
         keyed = node.transform(self._joined_columns_as_one)
         bare = node.transform(lambda n: exp.Column(this=n.this) if type(n) is exp.Column else n)
         shape = keyed.transform(lambda n: exp.Null() if isinstance(n, exp.Literal) else n)
@@ -107,6 +119,7 @@ class Outline:
             values=tuple(n.sql() for n in outside if isinstance(n, exp.Literal)),
             shape=self._sql(shape),
             aggregates=tuple(n.key.upper() for n in outside if isinstance(n, exp.AggFunc)),
+            operator=node.key,
             has_subquery=bool(node.find(exp.Select)),
         )
 

@@ -1,0 +1,68 @@
+import re
+
+import pytest
+
+from tests.support.data import REPOSITORY
+from tests.support.shop import Shop, case
+
+MANUAL = (REPOSITORY / "docs" / "history.md").read_text("utf-8")
+QUERIES = re.findall(r"```sql\n(.*?)```", MANUAL, re.DOTALL)
+# q1 always passes and q2 never; q3 comes and goes; q4 breaks on the third night.
+AGENT = """
+from pathlib import Path
+night = int(Path(__file__).with_name("night").read_text())
+if number == 2 or (number == 3 and night % 2) or (number == 4 and night >= 2):
+    if number == 2:
+        raise ValueError("no idea")
+    number = 0
+"""
+
+
+@pytest.fixture(scope="module")
+def nights(tmp_path_factory):
+    shop = Shop(tmp_path_factory.mktemp("views"))
+    shop.set_cases([case(number, tags=["items"]) for number in range(1, 5)])
+    shop.predict(wrong=[2])
+    shop.use_function(body=AGENT, deterministic=True)
+    shop.config["versions"]["current"] = shop.config["versions"].pop("mine")
+    shop.configure(versions=shop.config["versions"] | {"next": {"predictions": "predicted.jsonl"}})
+    shop.ids = []
+    for night in range(4):
+        shop.write("night", str(night))
+        shop.ids.append(shop.evaluate("current").manifest.evaluation_id)
+    shop.evaluate("next")
+    shop.evaluate("next", baseline="version:current")
+    return shop
+
+
+def test_the_trend_has_every_evaluation_in_order(nights):
+    found = nights.history("SELECT passed, experiment FROM trend")
+    assert found == [(3, False), (2, False), (2, False), (1, False), (3, False), (3, True)]
+
+
+def test_a_case_is_flaky_when_it_flips_both_ways(nights):
+    found = nights.history("SELECT case_id, runs, passes, pass_rate, flips FROM flaky_cases")
+    assert found == [("q3", 4, 2, 0.5, 3)]
+
+
+def test_first_failures_start_at_the_present_run_of_failures(nights):
+    found = nights.history(
+        "SELECT case_id, evaluation_id, failures, last_passed_at IS NULL FROM first_failures "
+        "WHERE version = 'current'"
+    )
+    ids = nights.ids
+    assert found == [("q3", ids[3], 1, False), ("q4", ids[2], 2, False), ("q2", ids[0], 4, True)]
+
+
+def test_the_ten_queries_of_the_manual_find_something(nights):
+    assert len(QUERIES) == 10
+    assert [sql for sql in QUERIES if not nights.history(sql)] == []
+
+
+def test_the_manual_names_every_column(nights):
+    columns = nights.history(
+        "SELECT table_name, column_name FROM information_schema.columns "
+        "WHERE table_name <> '_migrations'"
+    )
+    rows = dict(re.findall(r"^\| `(\w+)` (.*)$", MANUAL, re.MULTILINE))
+    assert [(table, name) for table, name in columns if f"`{name}`" not in rows[table]] == []

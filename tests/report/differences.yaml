@@ -1,0 +1,103 @@
+# Each entry: the old query, the new one, and then the kind and the words of the first difference.
+same:
+  - - SELECT l.id FROM loan AS l WHERE l.returned IS NULL
+    - "select ID\nfrom LOAN -- open ones\nwhere RETURNED is null;"
+  - - SELECT T1.name FROM member T1 INNER JOIN loan T2 ON T1.id = T2.member_id ORDER BY 1 ASC
+    - SELECT name AS who FROM member JOIN loan ON member.id = member_id ORDER BY who
+  - - SELECT id FROM member WHERE name = 'Ann'
+    - SELECT "id" FROM member WHERE name = "Ann"
+  - - SELECT member_id, COUNT(*) AS n FROM loan GROUP BY 1 HAVING n > 2
+    - SELECT member_id, count(*) FROM loan GROUP BY member_id HAVING count(*) > 2
+  - - WITH a AS (SELECT COUNT(*) AS n FROM loan) SELECT n FROM a
+    - WITH totals AS (SELECT COUNT(*) AS total FROM loan) SELECT t.total FROM totals t
+  - - SELECT a.id FROM member a JOIN member b ON a.name = b.name
+    - SELECT x.id FROM member x JOIN member y ON x.name = y.name
+different:
+  - - SELECT COUNT(*) FROM loan l WHERE l.returned IS NULL
+    - select count(*) from loan
+    - FILTER_DROPPED
+    - the filter on returned was dropped (returned IS NULL)
+  - - SELECT id FROM loan
+    - SELECT id FROM loan WHERE returned IS NOT NULL
+    - FILTER_ADDED
+    - a filter on returned was added (returned IS NOT NULL)
+  - - SELECT id FROM member WHERE name = 'ann'
+    - SELECT id FROM member m WHERE "Ann" = m.name
+    - VALUE_CASE
+    - name is compared with 'Ann' instead of 'ann'
+  - - SELECT id FROM loan WHERE fee > 2
+    - SELECT id FROM loan WHERE fee > -2
+    - VALUE
+    - fee is compared with -2 instead of 2
+  - - SELECT id FROM loan WHERE fee > 2
+    - SELECT id FROM loan WHERE fee >= 2
+    - FILTER
+    - the filter fee > 2 became fee >= 2
+  - - SELECT id FROM loan WHERE fee > 2 AND returned IS NULL
+    - SELECT id FROM loan WHERE fee > 2 OR returned IS NULL
+    - FILTER
+    - filters are combined with OR instead of AND
+  - - SELECT id FROM loan WHERE id = 2
+    - SELECT id FROM loan WHERE member_id = 2
+    - FILTER_COLUMN
+    - the filter id = 2 became member_id = 2
+  - - SELECT name FROM member m JOIN loan l ON m.id = l.member_id
+    - SELECT name FROM member m JOIN loan l ON m.id = l.id
+    - JOIN_KEYS
+    - the join on loan.member_id = member.id became loan.id = member.id
+  - - SELECT name FROM member m JOIN loan l ON m.id = l.member_id
+    - SELECT name FROM member, loan
+    - JOIN_KEYS
+    - the join on loan.member_id = member.id was dropped
+  - - SELECT name FROM member m LEFT OUTER JOIN loan l ON m.id = l.member_id
+    - SELECT name FROM member m JOIN loan l ON m.id = l.member_id
+    - OUTER_JOIN
+    - the LEFT JOIN to loan became INNER JOIN
+  - - SELECT name FROM member WHERE id IN (SELECT member_id FROM loan)
+    - SELECT name FROM member m JOIN loan l ON m.id = l.member_id
+    - SUBQUERY
+    - loan and member are tied by a join instead of an IN subquery
+  - - SELECT name FROM member WHERE id NOT IN (SELECT member_id FROM loan)
+    - SELECT name FROM member WHERE id IN (SELECT member_id FROM loan)
+    - EXCLUSION
+    - loan and member are tied by an IN subquery instead of a NOT IN subquery
+  - - SELECT SUM(fee) FROM loan
+    - SELECT AVG(fee) FROM loan
+    - AGGREGATE
+    - it returns AVG(fee) instead of SUM(fee)
+  - - WITH t AS (SELECT SUM(fee) AS f FROM loan) SELECT * FROM t
+    - WITH t AS (SELECT MAX(fee) AS f FROM loan) SELECT * FROM t
+    - AGGREGATE
+    - a subquery returns MAX(fee) instead of SUM(fee)
+  - - SELECT name FROM member
+    - SELECT id FROM member
+    - COLUMNS
+    - it returns id instead of name
+  - - SELECT id, name FROM member
+    - SELECT id FROM member
+    - COLUMNS_DROPPED
+    - it no longer returns name
+  - - SELECT id FROM member
+    - SELECT id FROM loan
+    - TABLES
+    - it reads loan instead of member
+  - - SELECT DISTINCT name FROM member
+    - SELECT name FROM member
+    - DISTINCT
+    - DISTINCT was dropped
+  - - SELECT COUNT(*) FROM member GROUP BY id
+    - SELECT COUNT(id) FROM member GROUP BY name
+    - GROUPING
+    - GROUP BY id became GROUP BY name
+  - - SELECT id FROM loan ORDER BY fee DESC LIMIT 3
+    - SELECT id FROM loan ORDER BY fee LIMIT 3
+    - ORDER
+    - ORDER BY fee DESC became ORDER BY fee
+  - - SELECT id FROM loan ORDER BY fee
+    - SELECT id FROM loan ORDER BY fee LIMIT 5
+    - ORDER
+    - LIMIT 5 was added
+  - - SELECT id FROM loan UNION SELECT id FROM member
+    - SELECT id FROM loan UNION ALL SELECT id FROM member
+    - SET_OPERATION
+    - UNION became UNION ALL
