@@ -76,7 +76,7 @@ class Answerer:
             )
         self._conversations.add(thread, turn.messages)
         results = await self._results(output.sql, question, deadline)
-        fields = results.model_dump() | {
+        fields: dict[str, Any] = results.model_dump() | {
             "answer": output.answer,
             "sql_query": output.sql,
             "messages": output.messages,

@@ -30,6 +30,7 @@ _STREAMLIT_OPTIONS = {
     "browser.gatherUsageStats": "false",
     "server.headless": "true",
     "server.fileWatcherType": "none",
+    "client.disableDataExport": "true",  # A table's own CSV would keep formulas.
     "client.toolbarMode": "minimal",
     "logger.hideWelcomeMessage": "true",
     "runner.magicEnabled": "false",
@@ -123,7 +124,7 @@ def _listen(host: str, port: int) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=1024)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "No such host"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "No such host"
         raise BadInput(f"Cannot listen on {host}, port {port}: {cause}.") from None
 
 

@@ -121,7 +121,9 @@ def _show_turn(project: Project, number: int, turn: Turn) -> None:
         if turn.get("columns"):
             # The mark tells Excel that the file is UTF-8.
             sheet = to_csv(turn["columns"], turn["results"]).encode("utf-8-sig")
-            st.download_button("Download CSV", sheet, "rows.csv", "text/csv", key=f"csv-{number}")
+            is_whole = len(turn["results"]) == turn["row_count"]
+            label = "Download CSV" if is_whole else "Download these rows as CSV"
+            st.download_button(label, sheet, "rows.csv", "text/csv", key=f"csv-{number}")
         if "saved" not in turn and st.button("Save as case", key=f"save-{number}"):
             _save_as_case(project, turn)
     if "saved" in turn:
@@ -142,7 +144,7 @@ def _show_rows(found: Results) -> None:
         frame[f"{name} ({index + 1})" if name in frame else name] = pd.array(
             cells if is_plain else [cell if cell is None else str(cell) for cell in cells]
         )
-    st.dataframe(frame, hide_index=True)
+    st.dataframe(frame, hide_index=True, height=230 if len(frame) > 5 else "auto")
     shown = f"The first {len(found.results):,} of " if len(found.results) < found.row_count else ""
     st.caption(shown + count_of(found.row_count, "row"))
 

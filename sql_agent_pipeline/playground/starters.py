@@ -14,7 +14,8 @@ def starter_questions(database: Database) -> list[str]:
     if not tables:
         return []
     key_columns = {(key.table, column) for key in keys for column in key.columns}
-    measures, labels = [], []
+    measures: list[tuple[str, str]] = []
+    labels: list[tuple[str, str]] = []
     for table in tables:
         for column in database.columns(table):
             is_key = column.primary_key or (table, column.name) in key_columns

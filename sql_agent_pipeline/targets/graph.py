@@ -84,7 +84,10 @@ class GraphTarget:
             return
         if "question" in graph.channels:
             state["question"] = question.with_context
-        options = {"stream_mode": "values", "context": _context(graph, settings["options"])}
+        options = {
+            "stream_mode": "values",
+            "context": _context(graph, self._version.config.options),
+        }
         if not self._is_sync_only:
             try:
                 async for step in graph.astream(state, config, **options):
@@ -181,7 +184,11 @@ def _lacks_async(error: NotImplementedError) -> bool:
 
 async def _in_threads(steps: Iterator[Any]) -> AsyncIterator[Any]:
     loop, context, end = asyncio.get_running_loop(), copy_context(), object()
-    while (step := await loop.run_in_executor(None, context.run, next, steps, end)) is not end:
+
+    def advance() -> Any:
+        return next(steps, end)
+
+    while (step := await loop.run_in_executor(None, context.run, advance)) is not end:
         yield step
 
 

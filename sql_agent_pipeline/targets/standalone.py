@@ -23,6 +23,7 @@ def agent_settings(
     chosen = graph_version(project, version)
     model = chat_model(chosen.config.model, project) if chosen.config.model else None
     handle = open_database(project, chosen_fixture(project, database))
+    handle.tables()  # Read the schema now: `langgraph dev` forbids a graph to wait for a file.
     return configurable(chosen, model, handle, project.config.today)
 
 

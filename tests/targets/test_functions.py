@@ -117,6 +117,7 @@ def test_a_function_with_the_wrong_signature_is_bad_input(shop):
         shop.evaluate()
 
 
+@pytest.mark.slow
 def test_calls_that_must_share_a_thread_lose_nothing_by_waiting(shop):
     body = "import time; time.sleep(600 if number == 2 else 0.4)"
     shop.use_function(body=body, deterministic=True)
@@ -127,7 +128,9 @@ def test_calls_that_must_share_a_thread_lose_nothing_by_waiting(shop):
     assert (outcomes.failed, outcomes.unscored) == (["q2"], [])
 
 
-@pytest.mark.parametrize("function", ["answer", "answer_sync"])
+@pytest.mark.parametrize(
+    "function", ["answer", pytest.param("answer_sync", marks=pytest.mark.slow)]
+)
 def test_a_pydantic_ai_agent(shop, provider, function):
     def in_full(request):
         """PydanticAI insists on fields that LangChain does without."""

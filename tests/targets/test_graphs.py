@@ -12,7 +12,7 @@ from sql_agent_pipeline.errors import BadInput
 from sql_agent_pipeline.evaluation.commits import load_version
 from sql_agent_pipeline.targets.question import Question
 from sql_agent_pipeline.targets.sampler import Sampler, load_target
-from sql_agent_pipeline.targets.standalone import chosen_fixture
+from sql_agent_pipeline.targets.standalone import agent_settings, chosen_fixture
 from sql_agent_pipeline.targets.threads import ThreadPerCall
 from tests.support.shop import query
 
@@ -183,6 +183,13 @@ def test_a_wrong_langgraph_json_is_bad_input(shop, manifest, message):
     shop.configure(versions={"mine": {"graph": "bot"}})
     with pytest.raises(BadInput, match=message):
         shop.evaluate()
+
+
+def test_a_graph_run_by_other_means_need_not_wait_for_the_schema(shop, provider):
+    shop.use_reference_agent(provider.model)
+    database = agent_settings(config=shop.root)["database"]
+    (shop.project.state / chosen_fixture(shop.project, None).file).unlink()
+    assert database.tables() == ["item"]
 
 
 def test_another_provider_works_when_its_package_is_installed(ask, provider, monkeypatch):

@@ -7,6 +7,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 
 from sql_agent_pipeline.cli import main
@@ -35,6 +36,7 @@ def follow(language, text, monkeypatch):
             yield done.output
 
 
+@pytest.mark.slow
 def test_the_guide_leads_to_a_verdict_and_then_to_a_block(tmp_path, provider, monkeypatch):
     known = {"How many items are there?": "SELECT COUNT(id) FROM item"}
     known["What is item 7 called?"] = query(7)
