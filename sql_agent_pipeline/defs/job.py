@@ -33,9 +33,12 @@ def executor_for(cluster: ClusterConfig | None) -> dg.ExecutorDefinition:
     return executor(cluster)
 
 
-def run_config(request: Request) -> dict[str, Any]:
+def run_config(request: Request, log_level: str) -> dict[str, Any]:
     options = request.model_dump(mode="json", exclude_defaults=True)
-    return {"resources": {"request": {"config": options}}}
+    return {
+        "resources": {"request": {"config": options}},
+        "loggers": {"console": {"config": {"log_level": log_level}}},
+    }
 
 
 def run_tags(request: Request) -> dict[str, str]:

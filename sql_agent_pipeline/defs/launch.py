@@ -14,7 +14,6 @@ from sql_agent_pipeline.evaluation.workbench import Workbench
 from sql_agent_pipeline.history.records import Judgement, Request
 from sql_agent_pipeline.report.notices import tell_of_failure
 
-_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 _LAST_ASSET = dg.AssetKey("regression_report")
 
 
@@ -24,7 +23,7 @@ def launch(workbench: Workbench, version: str, request: Request) -> Judgement:
         with open_instance(workbench.project) as instance:
             add_partitions(instance, [version])
             tags = run_tags(request) | process_tag() | {"dagster/partition": version}
-            settings = {"run_config": run_config(request) | _QUIET, "tags": tags}
+            settings = {"run_config": run_config(request, log_level="CRITICAL"), "tags": tags}
             run_id = execute(workbench, version, instance=instance, **settings)
             evaluation_id = pinned(instance, run_id, _LAST_ASSET)
         assert evaluation_id

@@ -32,19 +32,17 @@ class _Cursor(BaseModel):
 
 
 def nightly_schedule(config_path: Path, job: Job, when: ScheduleConfig) -> dg.ScheduleDefinition:
-    def launch(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
+    def nightly(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
+        """Samples every version afresh: providers change models without notice."""
         return _tick(context, config_path, plan_night)
 
     try:
-        return dg.ScheduleDefinition(
-            name="nightly",
-            description="Samples every version afresh: providers change models without notice.",
+        return dg.schedule(
+            when.cron,
             job=job,
-            cron_schedule=when.cron,
             execution_timezone=when.timezone,
-            execution_fn=launch,
             default_status=dg.DefaultScheduleStatus.RUNNING,
-        )
+        )(nightly)
     except dg.DagsterInvalidDefinitionError:
         raise BadInput(f'{config_path.name}: schedule.cron: "{when.cron}" is not valid.') from None
 
@@ -109,7 +107,14 @@ def _tick(
         return dg.SkipReason(notes or "Nothing has changed.")
     if notes:
         context.log.warning(notes)
+    # Without a key, the scheduler takes a tick's second run for a repeat of its first.
+    is_scheduled = isinstance(context, dg.ScheduleEvaluationContext)
     return [
-        dg.RunRequest(partition_key=name, run_config=run_config(request), tags=run_tags(request))
+        dg.RunRequest(
+            run_key=name if is_scheduled else None,
+            partition_key=name,
+            run_config=run_config(request, log_level="INFO"),
+            tags=run_tags(request),
+        )
         for name, request in plan.runs
     ]

@@ -26,6 +26,18 @@ def test_a_half_written_config_is_a_message_and_the_sensor_carries_on(shop):
         assert [request.partition_key for request in requests] == ["added"]
 
 
+def test_a_night_launches_every_version_afresh(shop):
+    shop.configure(versions=dict.fromkeys("ab", shop.config["versions"]["mine"]))
+    definitions = build_definitions(shop.root)
+    with open_instance(shop.project) as instance:
+        context = dg.build_schedule_context(
+            instance_ref=instance.get_ref(), repository_def=definitions.get_repository_def()
+        )
+        requests = definitions.resolve_schedule_def("nightly").evaluate_tick(context).run_requests
+    assert [(each.partition_key, each.run_key) for each in requests] == [("a", "a"), ("b", "b")]
+    assert requests[0].run_config["resources"]["request"]["config"]["fresh"]
+
+
 def test_one_asset_can_be_materialized_again_by_itself(shop):
     shop.run()
     job = build_definitions(shop.root).resolve_job_def("evaluate_agent")

@@ -10,13 +10,13 @@ pytestmark = pytest.mark.slow
 def test_the_ui_shows_the_lineage_and_a_run_and_materializes_a_version(shop):
     shop.predict(wrong=[2])
     assert shop.run()["status"] == 0
-    with dagster_ui(shop) as url, browser_page() as page:
+    with dagster_ui(shop) as url, browser_page(viewport={"width": 3000, "height": 900}) as page:
         page.set_default_timeout(90_000)
         page.goto(f"{url}/runs")
         page.get_by_text("Success").first.wait_for()
         keep_screenshot(page, "dagster-runs")
 
-        page.goto(f"{url}/locations/sql_agent_pipeline/jobs/evaluate_agent")
+        page.goto(f"{url}/asset-groups")
         for asset in ASSETS:
             page.get_by_text(asset.key.path[-1], exact=True).first.wait_for(state="attached")
         page.get_by_role("button", name="Materialize all").wait_for()
