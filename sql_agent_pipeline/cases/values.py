@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
+from functools import lru_cache
 from typing import Any
 
 from sql_agent_pipeline.cases.gold import gold_queries
@@ -15,6 +16,8 @@ from sql_agent_pipeline.wording import one_line
 Reading = tuple[str, Any]
 """A field of Case and its value, which is None if the file leaves it out."""
 
+_PROSE = frozenset(("id", "question", "database", "answer", "context"))
+_REPETITIVE = frozenset(("tags", "category", "tools", "today", "refuse", "ordered", "tolerance"))
 _NOTHING = frozenset(("null", "none", "nan", "na", "n/a", "#n/a", "\\n", "-", "–", "—"))
 _YES = "true yes y t 1 1.0 on x ✓ ✔ ja wahr oui vrai sí si verdadero sim"
 _NO = "false no n f 0 0.0 off nein falsch non faux falso não"
@@ -22,6 +25,21 @@ _TRUTH = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 _MIDNIGHT = re.compile(r"[T ](0?0:00(:00(\.0+)?)?|12:00(:00)? AM)(Z|\+00:?00)?$")
 _DATE_FORMATS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _STARTS_QUERY = re.compile(r"\s*(```|\(*\s*(select|with)\s)", re.IGNORECASE)
+
+
+def reading(kind: str, value: Any) -> Reading:
+    """Most values are plain text, and most others repeat: both have a quick way through."""
+    if type(value) is str:
+        if kind in _PROSE and value.isascii() and "\r" not in value:
+            return kind, value.strip() or None
+        if kind in _REPETITIVE:
+            return _remembered(kind, value)
+    return _READERS[kind](value)
+
+
+@lru_cache(maxsize=1024)
+def _remembered(kind: str, value: str) -> Reading:
+    return _READERS[kind](value)
 
 
 def is_query(value: Any) -> bool:
@@ -114,9 +132,9 @@ def _tools(value: Any) -> tuple[str, ...] | None:
 
 
 def _gold(value: Any) -> tuple[str, ...] | None:
-    items = _items(value)
-    queries = filter(None, map(_given, [value] if items is None else items))
-    return gold_queries(queries) or None
+    if (items := _items(value)) is None:
+        items = [value]
+    return gold_queries([sql for item in items if (sql := _given(item))]) or None
 
 
 def _sql(value: Any) -> Reading:
@@ -160,7 +178,7 @@ def _as(field: str, read: Callable[[Any], Any]) -> Callable[[Any], Reading]:
     return lambda value: (field, read(value))
 
 
-READERS: dict[str, Callable[[Any], Reading]] = {
+_READERS: dict[str, Callable[[Any], Reading]] = {
     "id": _as("id", text),
     "question": _as("question", text),
     "database": _as("database", text),

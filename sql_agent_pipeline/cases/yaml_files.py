@@ -63,7 +63,8 @@ class _Builder:
                     yield self._place(first), value
 
     def _value(self, event: Any, depth: int) -> Any:
-        size_before, value = self._size, None
+        value: Any
+        size_before = self._size
         if isinstance(event, yaml.AliasEvent):
             return self._aliased(event)
         if depth > _MOST_DEPTH:

@@ -142,9 +142,10 @@ class _Upload:
         project = self._project
         name = project.config.langsmith.dataset or f"sql-agent-pipeline-{project.root.name}"
         try:
-            return self._client.read_dataset(dataset_name=name)
+            dataset: Dataset = self._client.read_dataset(dataset_name=name)
         except LangSmithNotFoundError:
-            return self._client.create_dataset(name, description="Published by sql-agent-pipeline.")
+            dataset = self._client.create_dataset(name, description="Cases of sql-agent-pipeline.")
+        return dataset
 
     def _metadata(self) -> dict[str, Any]:
         manifest, result = self._judgement.manifest, self._judgement.result

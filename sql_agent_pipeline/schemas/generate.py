@@ -47,7 +47,7 @@ def _pipeline() -> JsonSchemaValue:
 
 def _cases() -> JsonSchemaValue:
     model = Case.model_json_schema(schema_generator=_Untitled)["properties"]
-    texts = {"type": [*_SCALAR, "array"], "items": {"type": _SCALAR}}
+    texts: JsonSchemaValue = {"type": [*_SCALAR, "array"], "items": {"type": _SCALAR}}
     truth = {"type": ["boolean", "string", "integer", "null"], "examples": [True, False]}
     forms = dict.fromkeys(("gold_sql", "answer", "context", "tools", "tags"), texts)
     forms |= {"refuse": truth, "ordered": truth}

@@ -41,7 +41,7 @@ class Predictions:
         if suffix in (".json", ".jsonl", ".ndjson") or text.lstrip().startswith(("{", "[")):
             outputs = _from_json(text, name, all_ids, tools)
         else:
-            outputs = _by_position(_lines(text, len(all_ids)), "line", name, all_ids)
+            outputs = _by_position(_lines(text, name, len(all_ids)), "line", name, all_ids)
         if missing := [case_id for case_id in wanted if case_id not in outputs]:
             raise BadInput(
                 f"{name}: no prediction for {count_of(len(missing), 'case')}: {_listed(missing)}. "
@@ -53,13 +53,19 @@ class Predictions:
         return self._outputs[case_id]
 
 
-def _lines(text: str, cases: int) -> list[str | None]:
-    """An empty line is a case with no query, but for those that pad the end of the file."""
+def _lines(text: str, name: str, cases: int) -> list[str | None]:
+    """An empty line is a case with no query."""
     lines = text.removesuffix("\n").split("\n") if text else []
-    is_gapless = all(line.strip() for line in text.rstrip().split("\n"))
-    # With a gap above, a blank at the end could as well be an answer, and all between be shifted.
-    while is_gapless and len(lines) > cases and not lines[-1].strip():
-        lines.pop()
+    if lines and not lines[-1].strip():
+        # At the end it may be padding instead, which would hide a lost line and a shift.
+        lines = text.rstrip().split("\n")
+        if len(lines) != cases or not all(line.strip() for line in lines):
+            queries = sum(bool(line.strip()) for line in lines)
+            raise BadInput(
+                f"{name}: it has SQL on {count_of(queries, 'line')} for {count_of(cases, 'case')}, "
+                "and ends in an empty line. Remove that, or write NULL if it stands for a case."
+            )
+    lines = ["" if line.strip() == "NULL" else line for line in lines]
     if all(_SPIDER_DATABASE.search(line) for line in lines if line.strip()):
         return [_SPIDER_DATABASE.sub("", line) for line in lines]
     return list(lines)

@@ -33,7 +33,7 @@ RECORDS = [{"id": "c", "sql": "SELECT 3"}, {"id": 2, "sql": None}, {"ID": "007",
         ("a.json", ["SELECT 1", "", "SELECT 3"]),
         ("a.json", {"2": f"SELECT 3{BIRD}", "0": f"SELECT 1{BIRD}", "1": f" {BIRD}"}),
         ("a.txt", "SELECT 1\r\n\r\nSELECT 3\r\n"),
-        ("a.sql", "SELECT 1\tshop\n\nSELECT 3\tshop"),
+        ("a.sql", "SELECT 1\tshop\nNULL\nSELECT 3\tshop"),
     ],
 )
 def test_every_format_gives_each_case_its_query(read, name, content):
@@ -63,7 +63,8 @@ def test_a_record_may_say_all_that_an_agent_would(read):
     [
         ("a.txt", "SELECT 1\nSELECT 2\n", "2 lines for 3 cases"),
         ("a.txt", "SELECT 1\nSELECT\n2\nSELECT 3", "4 lines for 3 cases"),
-        ("a.txt", "\nSELECT 1\nSELECT 2\n\n", "4 lines for 3 cases"),
+        ("a.txt", "\nSELECT 1\nSELECT 2\n\n", "ends in an empty line"),
+        ("a.txt", "SELECT 1\nSELECT 3\n\n", "SQL on 2 lines for 3 cases"),
         ("a.json", {"0": f"SELECT 1{BIRD}"}, "1 prediction for 3 cases"),
         ("a.json", dict.fromkeys("023", f"SELECT 1{BIRD}"), 'it lacks "1"'),
         ("a.json", RECORDS[:2], 'no prediction for 1 case: "007"'),
