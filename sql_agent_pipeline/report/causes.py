@@ -6,9 +6,7 @@ from sql_agent_pipeline.cases import Case
 from sql_agent_pipeline.output import Output
 from sql_agent_pipeline.report.sql.differences import Difference, Kind
 from sql_agent_pipeline.score import Score
-from sql_agent_pipeline.wording import one_line
 
-_WIDTH = 240
 # What the rows say outweighs what is likely in general.
 _SUSPECTS_BY_SYMPTOM = {
     "number of duplicates differs": (Kind.DISTINCT, Kind.SUBQUERY, Kind.GROUPING),
@@ -31,13 +29,6 @@ def cause_of(
     case: Case, output: Output, failed: Sequence[Score], found: list[Difference] | None
 ) -> tuple[str, str]:
     """The title of its group, and a line on this case. `found` is None with nothing to compare."""
-    title, why = _cause_of(case, output, failed, found)
-    return title, one_line(why, _WIDTH)
-
-
-def _cause_of(
-    case: Case, output: Output, failed: Sequence[Score], found: list[Difference] | None
-) -> tuple[str, str]:
     evaluator, reason = failed[0].evaluator, failed[0].reason
     if output.fault == "agent":
         return "The agent failed", output.error or reason

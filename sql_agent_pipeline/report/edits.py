@@ -37,7 +37,8 @@ def edits_since(
     told = {*Fingerprint.model_fields, *(edit.part for edit in edits)}
     edits += [Edit(part, "changed") for part in result.changed if part not in told]
     if not edits:
-        edits.append(Edit("nothing", "Nothing on your side changed."))
+        unseen = ["The server behind the URL may have."] * ("http" in manifest.settings)
+        edits.append(Edit("nothing", "Nothing on your side changed.", unseen))
     models = earlier.reported_models, result.reported_models
     if all(models) and models[0] != models[1] and "model" not in result.changed:
         was, now = (one_line(listing(names), 200) for names in models)

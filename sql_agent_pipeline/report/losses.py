@@ -86,6 +86,13 @@ class _Lost:
         scores = self.judgement.scores[self.failure.key]
         return [score for score in scores if score.gates and score.status == "fail"]
 
+    @property
+    def rows_are_right(self) -> bool:
+        uses = self.judgement.result.evaluators
+        names = {use["name"] or use["kind"] for use in uses if use["kind"] == "execution_match"}
+        scores = self.judgement.scores[self.failure.key]
+        return {score.status for score in scores if score.evaluator in names} == {"pass"}
+
     def named(self) -> Loss:
         case = self.judgement.dataset.by_id[self.case_id]
         change, why = self.judgement.result.changes[case.id], self.failed_scores[0].reason
@@ -105,6 +112,8 @@ class _Lost:
             found = inspector.differences(case, before.sql, after.sql)
             found = found and likeliest_first(found, failed)
         title, why = cause_of(case, replace(output, sql=after.sql), failed, found)
+        if self.rows_are_right:
+            title, why = f"The rows are right, yet {failed[0].evaluator} fails", failed[0].reason
         sql = None if output.fault or query_did_not_run(failed) else output.sql or after.sql
         detail = Detail(
             differences=[one_line(difference.words, 300) for difference in (found or ())[:12]],
@@ -120,7 +129,7 @@ class _Lost:
         reasons = [one_line(f"{score.evaluator}: {score.reason}", 1000) for score in failed]
         question = clip(case.question, _TEXT_LENGTH)
         return title, replace(
-            self.named(), question=question, why=why, reasons=reasons, detail=detail
+            self.named(), question=question, why=one_line(why, 240), reasons=reasons, detail=detail
         )
 
 

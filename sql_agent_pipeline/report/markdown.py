@@ -33,7 +33,8 @@ def markdown_of(judgement: Judgement, story: Story, figures: Figures) -> str:
             *_within(_BYTES_FOR_EDITS, [*map(_edit, story.what_changed)]),
         ]
     if story.causes:
-        blocks += ["### What broke, and why", *_causes(story.causes)]
+        verb = "broke" if result.ids("regressed") else "may have broken"
+        blocks += [f"### What {verb}, and why", *_causes(story.causes)]
     blocks += _within(_BYTES_FOR_THE_REST, list(_appendix(judgement, story, figures)))
     blocks += [f"{step.purpose}:\n\n{_fenced(step.command, 'sh')}" for step in story.next_steps]
     return "\n\n".join(blocks) + "\n"
@@ -96,7 +97,7 @@ def _version(night: Night) -> str:
 
 
 def _within(room: int, blocks: list[str]) -> list[str]:
-    kept = []
+    kept: list[str] = []
     for block in blocks:
         if (room := room - len(block.encode()) - 2) < 0:
             return [*kept, "The rest is in report.html."]

@@ -43,6 +43,8 @@ def test_highlighting_changes_only_white_space(sql, other):
 def test_highlighting_marks_what_the_other_query_lacks():
     pieces = highlight("SELECT t.a FROM x AS t WHERE t.b = 'Cat'", "select a from x where b='cat'")
     assert [piece.text for piece in pieces if piece.style == "changed"] == ["'Cat'"]
+    shown = highlight("SELECT COUNT(id) FROM x WHERE id", "SELECT COUNT(*) FROM x WHERE id")
+    assert "".join(t.upper() if style == "changed" else t for t, style in shown).count("(ID)") == 1
 
 
 @needs_data

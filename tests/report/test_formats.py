@@ -1,5 +1,7 @@
 import io
 import json
+import subprocess
+import sys
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -83,6 +85,22 @@ def test_junit_is_not_green_when_the_verdict_is_inconclusive(shop, report):
 def test_the_json_file_holds_the_summary(report):
     first = report()
     assert first.json.items() >= summary_of(first.judgement, first.files.html).items()
+
+
+def test_a_report_without_losses_loads_no_heavy_library(shop, report):
+    report()
+    report()
+    script = """if True:
+        import sys
+        from sql_agent_pipeline.history.store import Store
+        from sql_agent_pipeline.project import Project
+        from sql_agent_pipeline.report import write_reports
+        project = Project.load(sys.argv[1])
+        store = Store.open(project.state)
+        write_reports(project, store, store.judgement(next(store.history("mine"))), project.root)
+        print(*sorted({"duckdb", "numpy", "pandas", "scipy", "sqlglot"} & sys.modules.keys()))
+    """
+    assert subprocess.check_output([sys.executable, "-c", script, shop.root]).split() == []
 
 
 def test_markdown_is_added_to_the_step_summary(shop, report, monkeypatch, tmp_path):

@@ -86,6 +86,7 @@ def test_edits_of_cases_databases_and_evaluators_are_shown(shop, report):
     assert any(note.startswith("Evidence restarted for 1 case (q1)") for note in story.notes)
 
 
+@pytest.mark.slow
 def test_a_model_swapped_by_its_provider_is_pointed_out(shop, report, provider):
     shop.set_cases(2)
     model = provider.model | {"price": {"input": 1, "output": 10}}
@@ -172,3 +173,22 @@ def test_trajectories_part_at_the_first_step_that_differs(second, step, summary)
     first = ("tables", "", "item")
     parting = parting_of(calling(first, ("query", "a b", "1")), calling(first, *second))
     assert (parting.step, parting.summary) == (step, summary)
+
+
+def test_a_harmless_rewrite_is_not_blamed_for_another_evaluators_failure(shop, report):
+    shop.configure(evaluators=["execution_match", {"exact_sql": {"gate": True}}])
+    report()
+    shop.predict(q1=f"{query(1)} LIMIT 1")
+    assert [c.title for c in report().story.causes] == ["The rows are right, yet exact_sql fails"]
+
+
+def test_transcripts_are_whole_until_room_runs_out(shop, report, monkeypatch):
+    monkeypatch.setattr(losses, "_CHARACTERS_FOR_TRANSCRIPTS", 4000)
+    shop.set_cases(1)
+    shop.predict()
+    report()
+    texts = ["short " * 50, "long " * 5000]
+    messages = [{"role": "assistant", "content": text} for text in texts]
+    shop.write("predicted.jsonl", json.dumps({"id": "q1", "sql": query(2), "messages": messages}))
+    short, long = (m["content"] for m in report().story.losses[0].detail.after.messages)
+    assert (short, len(long) < 2000, long.endswith("more characters]")) == (texts[0], True, True)

@@ -6,6 +6,7 @@ It works on the text as written, so that it also serves for SQL that does not pa
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 _TOKEN = re.compile(
@@ -31,22 +32,34 @@ class Piece(NamedTuple):
 def highlight(sql: str, other: str | None = None) -> Iterator[Piece]:
     sql = sql.strip()
     tokens = list(_TOKEN.finditer(sql))
+    keys = [_key(token["word"]) for token in tokens]
+    others = [_key(token["word"]) for token in _TOKEN.finditer(other.strip())] if other else keys
+    changed = _surplus(keys, others)
     aliases = {token["qualifier"][:-1].lower() for token in tokens if token["qualifier"]}
-    unmatched = Counter(_key(token["word"]) for token in _TOKEN.finditer((other or sql).strip()))
-    depth, previous, is_one_line = 0, "", "\n" not in sql
-    for token in tokens:
-        word, key, space = token["word"], _key(token["word"]), token["space"]
+    depth, is_one_line = 0, "\n" not in sql
+    for at, (previous, key) in enumerate(pairwise(["", *keys])):
+        space, qualifier, word = tokens[at].groups("")
         if is_one_line and space:
             starts_line = _CLAUSE.fullmatch(key) and previous not in _BEFORE_JOIN
             space = "\n" + "  " * depth if starts_line else " "
         is_alias = previous == "as" or (key in aliases and previous not in ("from", "join", ","))
-        unmatched[key] -= 1
-        yield Piece(space + (token["qualifier"] or ""), "")
-        if unmatched[key] < 0 and not is_alias and key not in _NEVER_MARKED:
+        yield Piece(space + qualifier, "")
+        if at in changed and not is_alias and key not in _NEVER_MARKED:
             yield Piece(word, "changed")
         else:
             yield Piece(word, "keyword" if _KEYWORD.fullmatch(key) else "")
-        depth, previous = max(0, depth + (word == "(") - (word == ")")), key
+        depth = max(0, depth + (word == "(") - (word == ")"))
+
+
+def _surplus(keys: list[str], others: list[str]) -> set[int]:
+    """The places of the words left over. Those that follow the same word are matched first."""
+    unmatched, familiar = Counter(others), set(pairwise(["", *others]))
+    pairs, surplus = list(pairwise(["", *keys])), set()
+    for at in sorted(range(len(keys)), key=lambda at: pairs[at] not in familiar):
+        unmatched[keys[at]] -= 1
+        if unmatched[keys[at]] < 0:
+            surplus.add(at)
+    return surplus
 
 
 def _key(word: str) -> str:
