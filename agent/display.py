@@ -41,17 +41,25 @@ def show_outline(database: Database, table: str) -> str:
     columns = [
         _name(column.name) + links.get(column.name, "") for column in database.columns(table)
     ]
-    return f"CREATE TABLE {_name(table)} ({', '.join(columns)})"
+    return f"CREATE TABLE {_table_name(database, table)} ({', '.join(columns)})"
 
 
 async def show_table(database: Database, table: str) -> str:
     """The table's definition, then a few rows that show how its values are written."""
     try:
-        rows = (await database.aquery(f"SELECT * FROM {_quoted(table)} LIMIT {_SAMPLE_ROWS}")).rows
+        rows = (
+            await database.aquery(
+                f"SELECT * FROM {database.identifier(table)} LIMIT {_SAMPLE_ROWS}"
+            )
+        ).rows
     except QueryError:  # The definition of a slow view is still worth showing.
         rows = []
     samples = [_line(row, _SAMPLE_CELL_CHARACTERS) for row in rows]
     return "\n".join([show_definition(database, table), *samples])
+
+
+def _table_name(database: Database, table: str) -> str:
+    return table if table.isidentifier() else database.identifier(table)
 
 
 def _name(name: str) -> str:

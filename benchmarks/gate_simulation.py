@@ -4,6 +4,7 @@ python -m benchmarks.gate_simulation [--trials 1000] [--cases 200] [--only noise
 """
 
 import argparse
+import gc
 import random
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -112,6 +113,8 @@ def breaks(cases: int, trials: int) -> Iterator[str]:
         caught["one case breaks, one earlier evaluation"] += team.with_chances(
             {RELIABLE_CASE: 0}
         ).blames(RELIABLE_CASE)
+        if cases > 200:  # The other situations are stated for 200 cases, and take long.
+            continue
         team.settled(9)
         caught["one case breaks, 10 nights"] += team.with_chances({RELIABLE_CASE: 0}).blames(
             RELIABLE_CASE
@@ -157,6 +160,7 @@ if __name__ == "__main__":
     parser.add_argument("--cases", type=int, nargs="+", default=[200])
     parser.add_argument("--only", nargs="+", choices=EXPERIMENTS, default=["noise", "breaks"])
     arguments = parser.parse_args()
+    gc.disable()  # Nothing here makes cycles, and looking for them is a third of the time.
     for size in arguments.cases:
         for name in arguments.only:
             for finding in EXPERIMENTS[name](size, arguments.trials):

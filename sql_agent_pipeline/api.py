@@ -98,7 +98,7 @@ def compare_queries(
     uses = [use for use in project.config.evaluators if use.kind == "execution_match"]
     only = {"evaluators": uses[:1] or [EvaluatorConfig(kind="execution_match")]}
     project = Project(project.config_path, project.config.model_copy(update=only), project.environ)
-    with open_database(project, chosen_fixture(project, database)) as handle:
+    with open_database(project, chosen_fixture(project, database), one_snapshot=True) as handle:
         case = Case(
             id="",
             question="",

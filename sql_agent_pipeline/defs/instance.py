@@ -9,6 +9,7 @@ import dagster as dg
 import yaml
 
 from sql_agent_pipeline.config import ClusterConfig
+from sql_agent_pipeline.defs import quick_storage
 from sql_agent_pipeline.defs.assets import versions
 from sql_agent_pipeline.defs.liveness import fail_dead_runs
 from sql_agent_pipeline.errors import require_extra
@@ -46,14 +47,16 @@ def dagster_home(project: Project) -> Path:
     return project.state / ("dagster-cluster" if project.config.cluster else "dagster")
 
 
-def open_instance(project: Project) -> dg.DagsterInstance:
+def open_instance(project: Project, *, for_one_run: bool = False) -> dg.DagsterInstance:
     home, cluster = dagster_home(project), project.config.cluster
     wanted = _SETTINGS | (_cluster_settings(cluster) if cluster else {})
     # Dagster's own set-up of its storage is not safe from a second process.
     with Store.open(project.state).locked("dagster"):
         if not (settings := home / "dagster.yaml").exists():
             write_atomically(settings, yaml.safe_dump(wanted).encode())
-        instance = dg.DagsterInstance.from_config(str(home))
+        has_own_storage = any("storage" in key for key in yaml.safe_load(settings.read_bytes()))
+        quicker = quick_storage.overrides(home) if for_one_run and not has_own_storage else None
+        instance = dg.DagsterInstance.local_temp(str(home), quicker)  # As lasting as its folder.
         add_partitions(instance, list(project.config.versions))
     fail_dead_runs(instance)
     return instance

@@ -20,7 +20,7 @@ _LAST_ASSET = dg.AssetKey("regression_report")
 def launch(workbench: Workbench, version: str, request: Request) -> Judgement:
     execute = _on_cluster if workbench.project.config.cluster else _in_process
     try:
-        with open_instance(workbench.project) as instance:
+        with open_instance(workbench.project, for_one_run=True) as instance:
             add_partitions(instance, [version])
             tags = run_tags(request) | process_tag() | {"dagster/partition": version}
             settings = {"run_config": run_config(request, log_level="CRITICAL"), "tags": tags}

@@ -236,7 +236,8 @@ class Run:
         version, request, redact = self.version, self.request, self.project.redact
         if request.retry_errors_of:
             earlier = self.store.get(request.retry_errors_of).manifest
-            if (earlier.fingerprint, earlier.dataset) != (version.fingerprint, dataset.digest):
+            is_same_data = self.store.dataset(earlier.dataset).inputs == dataset.inputs
+            if earlier.fingerprint != version.fingerprint or not is_same_data:
                 raise BadInput(
                     f'--retry-errors: "{self.name}", its cases or its databases have changed since '
                     f"{earlier.evaluation_id}. Run it without that option."

@@ -1,10 +1,11 @@
 """Tests over all cases at once, for a drop that no single case proves."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sql_agent_pipeline.gate.evidence import EARLIEST_KEPT, CaseSamples
-from sql_agent_pipeline.gate.statistics import Tally, paired_interval, stratified_p_values
+from sql_agent_pipeline.gate.statistics import Pairs, Tally, paired_interval, stratified_p_values
 
 RECENT_SAMPLES = 7
 _FEWEST_EARLY_SAMPLES = 3
@@ -24,33 +25,29 @@ class Shift:
     gain_p_value: float
 
 
-def shift_since_baseline(cases: Sequence[CaseSamples]) -> Shift | None:
-    return _shift([(Tally.of(case.accepted), Tally.of(case.measured)) for case in cases])
+def measure_shifts(cases: Sequence[CaseSamples]) -> tuple[Shift | None, Shift | None]:
+    """The shift since the baseline, and the drift of the recent samples from the earliest.
+
+    The second shows a decay that is too slow to see from one night to the next.
+    """
+    shift: Pairs = Counter()
+    drift: Pairs = Counter()
+    histories = Counter((tuple(case.accepted), tuple(case.measured)) for case in cases)
+    for (accepted, measured), count in histories.items():
+        shift[Tally.of(accepted), Tally.of(measured)] += count
+        early, recent = accepted[:-RECENT_SAMPLES], accepted[-RECENT_SAMPLES:]
+        if len(early) >= _FEWEST_EARLY_SAMPLES:
+            drift[Tally.of(early[:EARLIEST_KEPT]), Tally.of(recent + measured)] += count
+    return _shift(shift), _shift(drift)
 
 
-def drift_since_start(cases: Sequence[CaseSamples]) -> Shift | None:
-    """Recent samples against the earliest: a decay too slow to show from one night to the next."""
-    return _shift(
-        [
-            (
-                Tally.of(case.accepted[:-RECENT_SAMPLES][:EARLIEST_KEPT]),
-                Tally.of([*case.accepted[-RECENT_SAMPLES:], *case.measured]),
-            )
-            for case in cases
-            if len(case.accepted) >= RECENT_SAMPLES + _FEWEST_EARLY_SAMPLES
-        ]
-    )
-
-
-def _shift(pairs: Sequence[tuple[Tally, Tally]]) -> Shift | None:
-    if not pairs:
+def _shift(pairs: Pairs) -> Shift | None:
+    if not (cases := pairs.total()):
         return None
-    before = [tally.rate for tally, _ in pairs]
-    after = [tally.rate for _, tally in pairs]
     return Shift(
-        len(pairs),
-        sum(before) / len(pairs),
-        sum(after) / len(pairs),
-        *paired_interval([new - old for old, new in zip(before, after, strict=True)]),
+        cases,
+        sum(before.rate * count for (before, _), count in pairs.items()) / cases,
+        sum(after.rate * count for (_, after), count in pairs.items()) / cases,
+        *paired_interval(pairs),
         *stratified_p_values(pairs),
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from sql_agent_pipeline.config import GateConfig
-from sql_agent_pipeline.gate.broad import Shift, drift_since_start, shift_since_baseline
+from sql_agent_pipeline.gate.broad import Shift, measure_shifts
 from sql_agent_pipeline.gate.evidence import CaseSamples, Change
 from sql_agent_pipeline.gate.inquiry import Inquiry, Reask
 from sql_agent_pipeline.gate.statistics import Tally
@@ -75,7 +75,7 @@ class _Findings:
 
 
 def _compare_exactly(cases: Sequence[CaseSamples]) -> _Findings:
-    findings = _Findings(shift_since_baseline(cases))
+    findings = _Findings(measure_shifts(cases)[0])
     for case in cases:
         if case.measured[0] not in case.accepted:
             findings.changes[case.case_id] = "fixed" if case.measured[0] else "regressed"
@@ -117,7 +117,7 @@ def _compare_with_noise(cases: Sequence[CaseSamples], inquiry: Inquiry, blocked:
 
 
 def _test_broadly(cases: Sequence[CaseSamples]) -> _Findings:
-    shift, drift = shift_since_baseline(cases), drift_since_start(cases)
+    shift, drift = measure_shifts(cases)
     findings = _Findings(shift, drift)
     if shift and shift.drop_p_value <= SHIFT_LEVEL:
         findings.blocks.append(f"The pass rate fell {_movement(shift)}.")

@@ -4,7 +4,7 @@ scipy.stats takes a second to import, and a run with no suspects has no need of 
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from math import sqrt
 from statistics import NormalDist
@@ -30,6 +30,10 @@ class Tally(NamedTuple):
         return self.passes / self.samples
 
 
+Pairs = Counter[tuple[Tally, Tally]]
+"""How many cases have each tally before and after."""
+
+
 @cache
 def drop_p_value(before: Tally, after: Tally) -> float:
     """Fisher's exact test, one-sided, that a case's chance of passing fell."""
@@ -47,17 +51,17 @@ def chance_of_at_most(passes: int, samples: int, so_far: Tally) -> float:
     return float(betabinom.cdf(passes, samples, 1 + so_far.passes, 1 + so_far.failures))
 
 
-def stratified_p_values(pairs: Iterable[tuple[Tally, Tally]]) -> tuple[float, float]:
+def stratified_p_values(pairs: Pairs) -> tuple[float, float]:
     """One-sided p-values of a drop and of a gain over all cases, each compared with itself.
 
     This is the exact form of the Cochran-Mantel-Haenszel test (Birch, 1964), with a stratum for
     each case. With one sample on either side it is the exact McNemar test.
     """
-    mixed = Counter(
-        (before, after)
-        for before, after in pairs
+    mixed = {
+        (before, after): cases
+        for (before, after), cases in pairs.items()
         if before.passes + after.passes and before.failures + after.failures
-    )
+    }
     if not mixed:
         return 1.0, 1.0
     import numpy as np
@@ -82,15 +86,17 @@ def _chances_of_passes(before: Tally, after: Tally) -> list[float]:
     return list(hypergeom.pmf(range(after.samples + 1), samples, passes, after.samples))
 
 
-def paired_interval(differences: Sequence[float]) -> tuple[float, float]:
-    """A 95% interval for the mean of per-case differences, each from -1 to 1.
+def paired_interval(pairs: Pairs) -> tuple[float, float]:
+    """A 95% interval for the mean change in a case's pass rate.
 
     Bonett and Price (2012) add one lost and one gained case to Wald's interval, which keeps it
     honest for small sets. We apply that to differences of rates too.
     """
-    padded = [*differences, -1.0, 1.0]
-    mean = sum(padded) / len(padded)
-    margin = _Z_95 * sqrt(sum((value - mean) ** 2 for value in padded)) / len(padded)
+    changes = [(after.rate - before.rate, cases) for (before, after), cases in pairs.items()]
+    changes += [(-1, 1), (1, 1)]
+    total = pairs.total() + 2
+    mean = sum(change * cases for change, cases in changes) / total
+    margin = _Z_95 * sqrt(sum((change - mean) ** 2 * cases for change, cases in changes)) / total
     return max(-1.0, mean - margin), min(1.0, mean + margin)
 
 

@@ -62,6 +62,18 @@ class Dataset(BaseModel, frozen=True):
         return hash_of(self.model_dump(mode="json"))
 
     @cached_property
+    def inputs(self) -> dict[str, str]:
+        """A hash of each case with its database, but for a live one's rows, which always move."""
+        databases = {
+            name: (fixture.schema_hash, None if fixture.is_live else fixture.rows_hash)
+            for name, fixture in self.fixtures.items()
+        }
+        return {
+            case.id: hash_of(case.model_dump(exclude={"tags"}), databases[case.database])
+            for case in self.cases
+        }
+
+    @cached_property
     def by_id(self) -> dict[str, Case]:
         return {case.id: case for case in self.cases}
 

@@ -162,6 +162,8 @@ def _prediction(record: Any, tools: ToolNames) -> tuple[str, Output]:
         raise ValueError("messages: expected a list in LangChain's or OpenAI's form") from None
     if sql_keys and not _bare(sql):
         output = replace(output, sql=None)
+    if error := fields.get("error"):
+        output = replace(output, error=str(error), fault="agent")
     return str(case_id).strip(), replace(output, latency_s=latency)
 
 

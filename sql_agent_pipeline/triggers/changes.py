@@ -38,7 +38,7 @@ class ChangeWatch(BaseModel):
     def look(self, project: Project) -> Plan:
         plan, workbench = Plan(), Workbench(project)
         dataset, evaluators = workbench.dataset(_RUN), evaluators_hash(project)
-        cases = hash_of(_inputs(dataset))
+        cases = hash_of(dataset.inputs)
         for name in project.config.versions:
             try:
                 version = load_version(project, name)
@@ -129,21 +129,9 @@ class _Due:
     def _affected_cases(self) -> set[str]:
         digests = dict.fromkeys(evaluation.result().dataset for evaluation in self._evaluations)
         stored = [self._store.dataset(digest) for digest in digests]
-        last_run = {key: value for old in reversed(stored) for key, value in _inputs(old).items()}
+        last_run = {key: value for old in reversed(stored) for key, value in old.inputs.items()}
         # Cases that a run left out on purpose, as with --tag, are due only once the cases change.
         were_edited = self._before and self._before.dataset != self._now.dataset
         left_out = set() if were_edited else set(stored[0].all_ids) - last_run.keys()
-        todays = _inputs(self._dataset)
+        todays = self._dataset.inputs
         return {key for key, value in todays.items() if last_run.get(key) != value} - left_out
-
-
-def _inputs(dataset: Dataset) -> dict[str, str]:
-    """A hash of each case with its database. The rows of a live database always move."""
-    databases = {
-        name: (fixture.schema_hash, None if fixture.is_live else fixture.rows_hash)
-        for name, fixture in dataset.fixtures.items()
-    }
-    return {
-        case.id: hash_of(case.model_dump(exclude={"tags"}), databases[case.database])
-        for case in dataset.cases
-    }

@@ -1,4 +1,5 @@
 import random
+from collections import Counter
 from itertools import cycle
 
 import pytest
@@ -127,7 +128,7 @@ def test_the_statistics_agree_with_scipy(before, after):
     table = [[after.passes, after.failures], [before.passes, before.failures]]
     fisher = stats.fisher_exact(table, alternative="less").pvalue
     assert drop_p_value(before, after) == pytest.approx(fisher)
-    assert stratified_p_values([(before, after)])[0] == pytest.approx(fisher)
+    assert stratified_p_values(Counter([(before, after)]))[0] == pytest.approx(fisher)
     wilson = stats.binomtest(*after).proportion_ci(method="wilson")
     assert rate_interval(*after) == pytest.approx(tuple(wilson), abs=1e-9)
 
@@ -135,11 +136,12 @@ def test_the_statistics_agree_with_scipy(before, after):
 def test_the_paired_test_is_mcnemars_for_single_samples():
     pairs = [(Tally(1, 1), Tally(0, 1))] * 9 + [(Tally(0, 1), Tally(1, 1))] * 2
     exact = stats.binomtest(2, 11, alternative="less").pvalue
-    assert stratified_p_values(pairs)[0] == pytest.approx(exact)
+    assert stratified_p_values(Counter(pairs))[0] == pytest.approx(exact)
 
 
 @pytest.mark.parametrize(("lost", "gained"), [(0.02, 0.0), (0.15, 0.05), (0.3, 0.3)])
 def test_the_interval_covers_the_truth_on_12_cases(lost, gained):
     draw, weights = random.Random(1), [lost, gained, 1 - lost - gained]
-    intervals = [paired_interval(draw.choices([-1, 1, 0], weights, k=12)) for _ in range(2000)]
+    kinds = [(Tally(old, 1), Tally(new, 1)) for old, new in [(1, 0), (0, 1), (1, 1)]]
+    intervals = [paired_interval(Counter(draw.choices(kinds, weights, k=12))) for _ in range(2000)]
     assert sum(low <= gained - lost <= high for low, high in intervals) >= 0.93 * 2000
