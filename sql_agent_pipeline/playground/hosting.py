@@ -78,7 +78,11 @@ def _host(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     async def main() -> None:
-        await run(await build_server(project, version, listener.getsockname()[0]), listener)
+        server = await build_server(project, version, listener.getsockname()[0])
+        with suppress(KeyboardInterrupt, asyncio.CancelledError):
+            await run(server, listener)
+        sys.stdout.flush()
+        os._exit(0)  # An orderly exit would wait for any thread in which the agent hangs.
 
     _say(f"Loading {version.name}. Ctrl-C stops it.")
     with listener, suppress(KeyboardInterrupt):

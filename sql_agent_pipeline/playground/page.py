@@ -173,11 +173,11 @@ def _save_as_case(project: Project, turn: Turn) -> None:
             raise PipelineError("A case needs SQL that runs.")
         fields = {"id": case_id, "database": turn["database"], "question": question}
         expected = {"gold_sql": sql, "refuse": refuse, "tags": tags.split(",")}
-        case = save_case(project, file, fields | expected)
+        saved_id = save_case(project, file, fields | expected)
     except PipelineError as error:
         _show_problem("Nothing was saved.", project.redact(str(error)))
         return
-    turn["saved"] = f'Saved to {file} as "{case.id}".'
+    turn["saved"] = f'Saved to {file} as "{saved_id}".'
     st.rerun()
 
 

@@ -32,8 +32,8 @@ def case_files(project: Project) -> list[str]:
     return [name for name in _sources(project) if name.lower().endswith(_YAML + _JSON + _TABLE)]
 
 
-def save_case(project: Project, name: str, given: Mapping[str, Any]) -> Case:
-    """`given` has the fields of a Case. Those that are empty are left out."""
+def save_case(project: Project, name: str, given: Mapping[str, Any]) -> str:
+    """Return the new case's id. `given` has fields of a Case, of which empty ones are left out."""
     if name not in case_files(project):
         raise BadInput(f"{name}: this is not one of the project's YAML, JSON or CSV case files.")
     tidied = {key: _tidy(value) for key, value in given.items()}
@@ -60,7 +60,7 @@ def save_case(project: Project, name: str, given: Mapping[str, Any]) -> Case:
             raise BadInput(f"{name}: the case would not read back as it is. Add it in an editor.")
         if path.read_bytes() != content:
             raise BadInput(f"{name}: it was changed just now. Save again.")
-    return added
+    return added.id
 
 
 def _sources(project: Project) -> list[str]:

@@ -19,13 +19,13 @@ def starter_questions(database: Database) -> list[str]:
     for table in tables:
         for column in database.columns(table):
             is_key = column.primary_key or (table, column.name) in key_columns
-            if not is_key and _words(column.name).split()[-1:] != ["id"]:
+            if not is_key and _words(column.name).split()[-1:] not in (["id"], ["year"]):
                 kind = measures if _NUMERIC.search(column.type) else labels
                 kind.append((_words(table), _words(column.name)))
     main = _words(tables[0])
     table, column = (measures or labels or [(main, _words(database.columns(tables[0])[0].name))])[0]
     questions = [
-        f"How many rows are there in {main}?",
+        f"How many {_plural(main)} are there?",
         f"What is the average {column} in {table}?"
         if measures
         else f"How many different values of {column} are there in {table}?",
@@ -37,7 +37,7 @@ def starter_questions(database: Database) -> list[str]:
             f"Which values of {column} occur in {table} more often than the average value does?",
         ]
     key = max(keys, key=lambda key: linked.count(key.referenced_table))
-    parent, child = _words(key.referenced_table), _words(key.table)
+    parent, child = _plural(key.referenced_table), _plural(key.table)
     return [
         *questions,
         f"Which five {parent} have the most {child}?",
@@ -47,3 +47,8 @@ def starter_questions(database: Database) -> list[str]:
 
 def _words(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower().strip() or name
+
+
+def _plural(table: str) -> str:
+    words = _words(table)
+    return words if words.endswith("s") else f"{words} records"

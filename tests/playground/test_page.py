@@ -28,7 +28,7 @@ def test_a_wrong_answer_becomes_a_case(shop, provider):
 
     expect.set_options(timeout=60_000)
     may_answer = threading.Event()
-    provider.sql_for = lambda question: WRONG if "rows" in question else query(2)
+    provider.sql_for = lambda question: WRONG if "How many" in question else query(2)
     provider.fault_for = lambda request: (
         request.body["messages"][-1]["role"] == "tool" and not may_answer.wait(120)
     )
@@ -47,7 +47,7 @@ def test_a_wrong_answer_becomes_a_case(shop, provider):
         page.on("request", lambda request: requested.append(request.url))
         page.set_default_timeout(60_000)
         page.goto(url)
-        starter = page.get_by_role("button", name="How many rows are there in item?")
+        starter = page.get_by_role("button", name="How many item records are there?")
         expect(starter).to_be_visible()
         expect(page.get_by_text("500 rows")).to_be_visible()
         keep_screenshot(page, "chat-start")
@@ -91,5 +91,5 @@ def test_a_wrong_answer_becomes_a_case(shop, provider):
 
     assert (shop.root / "cases.yaml").read_text().startswith(CASES)
     saved = read_cases(shop.project, ["cases.yaml"]).cases[-1]
-    assert saved.question == "How many rows are there in item?"
+    assert saved.question == "How many item records are there?"
     assert saved.gold_sql == ("SELECT * FROM item",)

@@ -50,7 +50,7 @@ def use(shop, name, content):
 def test_a_case_is_inserted_and_every_other_byte_stays(shop, name):
     path = use(shop, name, FILES[name])
     path.chmod(0o640)
-    assert save_case(shop.project, name, NEW).id == "007"
+    assert save_case(shop.project, name, NEW) == "007"
     old, new = read_cases(shop.project, [name]).cases
     assert (old.question, new.question) == ("Olé?", NEW["question"])
     assert (new.gold_sql, new.tags) == ((NEW["gold_sql"],), ("chat", "b"))

@@ -33,12 +33,19 @@ graph = StateGraph(MessagesState).add_node(sleep).add_edge(START, "sleep").compi
 """
 
 
+def _unless_unclosed(loop, context):
+    if not context["message"].startswith("Unclosed"):
+        loop.default_exception_handler(context)
+
+
 @contextmanager
 def running(project):
     servers = []
 
     async def run(listener):
         servers.append(await build_server(project, graph_version(project, None), "127.0.0.1"))
+        # The model's client lives as long as its process, and complains when it is collected.
+        asyncio.get_running_loop().set_exception_handler(_unless_unclosed)
         await servers[0].serve([listener])
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -205,7 +212,7 @@ def test_a_delay_is_blamed_before_the_callers_own_limit(start, shop, provider):
     provider.fault_for = lambda request: "hung"
     assert start().post("/query", json={"question": "Item 1"}).json()["fault"] == "provider"
     shop.write("sleeper.py", SLEEPER)
-    shop.configure(versions={"mine": {"graph": "sleeper:graph"}})
+    shop.configure(versions={"mine": {"graph": "sleeper:graph"}}, limits={"case_seconds": 5})
     reply = start().post("/query", json={"question": "note"}).json()
     assert (reply["fault"], "case_seconds" in reply["error"]) == ("agent", True)
 

@@ -105,8 +105,8 @@ def test_a_function_is_sync_or_async(shop, prefix):
     {prefix}def answer(inputs):
         return "SELECT name FROM item WHERE id = " + inputs["question"].split()[-1]
     """
-    shop.write("my_agent.py", source)
-    shop.configure(versions={"mine": {"function": "my_agent.py:answer"}})
+    shop.write("../my_agent.py", source)
+    shop.configure(versions={"mine": {"function": "../my_agent.py:answer"}})
     assert shop.evaluate().result.pass_rate == 1
 
 

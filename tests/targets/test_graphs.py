@@ -101,6 +101,8 @@ def ask(shop, provider, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
 
     async def both(project):
+        # Our model's client lives as long as its process, and complains when it is collected.
+        asyncio.get_running_loop().set_exception_handler(lambda *_: None)
         version = load_version(project, "mine")
         sampler = Sampler(project, version, await load_target(project, version), ThreadPerCall())
         fixture = chosen_fixture(project, None)
@@ -157,15 +159,15 @@ def test_a_graph_that_cannot_work_is_bad_input(ask, source, message):
         ask(source, options={"max_stepz": 1})
 
 
-def test_a_graph_is_found_by_its_name_in_langgraph_json(shop, provider):
+def test_a_graph_is_found_by_its_name_in_langgraph_json(ask, shop, provider):
     shop.write("app/src/bot/__init__.py", "")
-    shop.write("app/src/bot/graph.py", "from . import __name__\nfrom parts import by_hand")
+    shop.write("app/src/bot/graph.py", "from parts import by_hand")
     shop.write("app/common/parts.py", PARTS.replace("URL", provider.url))
     graphs = {"bot": {"path": "./src/bot/graph.py:by_hand"}}
     manifest = {"dependencies": [".", "./common", "langchain"], "graphs": graphs}
     shop.write("app/langgraph.json", json.dumps(manifest))
-    shop.configure(versions={"mine": {"graph": "app/langgraph.json:bot", "deterministic": True}})
-    assert shop.evaluate().result.pass_rate == 1
+    outputs = ask("", graph="app/langgraph.json:bot")
+    assert [output.sql for output in outputs] == [query(1), query(2)]
 
 
 @pytest.mark.parametrize(

@@ -54,11 +54,12 @@ def streaming(text, ends_cleanly=True):
 
 @pytest.fixture
 def ask(shop):
-    project = shop.project
-    question = Question('Is {today} "it"?', None, date(2026, 1, 15), chosen_fixture(project, None))
+    question = Question(
+        'Is {today} "it"?', None, date(2026, 1, 15), chosen_fixture(shop.project, None)
+    )
 
     async def take(config):
-        target = HttpTarget(config)
+        project, target = shop.project, HttpTarget(config)
         sampler = Sampler(project, load_version(project, "mine"), target, ThreadPerCall())
         async with target._session:
             return await sampler.take(question)
@@ -119,6 +120,17 @@ def test_a_stream_gives_the_steps_too(ask, form):
 @pytest.mark.parametrize("text", ["", plain(STEPS), plain([*STEPS, DONE])[:-9], "data: [DONE]\n\n"])
 def test_a_stream_that_ends_early_is_an_error_and_no_failure(ask, text, ends_cleanly):
     assert ask(streaming(text, ends_cleanly), stream=True).output.fault == "provider"
+
+
+@pytest.mark.parametrize(("steps", "fault"), [([], "provider"), (STEPS, "agent")])
+def test_silence_is_an_error_but_an_agent_that_takes_too_long_fails(ask, shop, steps, fault):
+    def respond(request):
+        if steps:
+            streaming(plain(steps), ends_cleanly=False)(request)
+        request.server.closing.wait(60)
+
+    shop.configure(limits={"case_seconds": 2})
+    assert ask(respond, stream=True).output.fault == fault
 
 
 @pytest.mark.parametrize(
