@@ -17,11 +17,11 @@ def starter_questions(database: Database) -> list[str]:
     measures: list[tuple[str, str]] = []
     labels: list[tuple[str, str]] = []
     for table in tables:
-        for column in database.columns(table):
-            is_key = column.primary_key or (table, column.name) in key_columns
-            if not is_key and _words(column.name).split()[-1:] not in (["id"], ["year"]):
-                kind = measures if _NUMERIC.search(column.type) else labels
-                kind.append((_words(table), _words(column.name)))
+        for each in database.columns(table):
+            is_key = each.primary_key or (table, each.name) in key_columns
+            if not is_key and _words(each.name).split()[-1:] not in (["id"], ["year"]):
+                kind = measures if _NUMERIC.search(each.type) else labels
+                kind.append((_words(table), _words(each.name)))
     main = _words(tables[0])
     table, column = (measures or labels or [(main, _words(database.columns(tables[0])[0].name))])[0]
     questions = [
