@@ -17,7 +17,9 @@ def test_a_half_written_config_is_a_message_and_the_sensor_carries_on(shop):
     with open_instance(shop.project) as instance:
         shop.write("pipeline.yaml", "versions: [")
         definitions = build_definitions(shop.root)
-        context = dg.build_sensor_context(instance_ref=instance.get_ref(), definitions=definitions)
+        context = dg.build_sensor_context(
+            instance=instance, instance_ref=instance.get_ref(), definitions=definitions
+        )
         sensor = definitions.resolve_sensor_def("on_change")
         assert "pipeline.yaml, line 1" in sensor.evaluate_tick(context).skip_message
 
@@ -30,20 +32,21 @@ def test_a_night_launches_every_version_afresh(shop):
     shop.configure(versions=dict.fromkeys("ab", shop.config["versions"]["mine"]))
     definitions = build_definitions(shop.root)
     with open_instance(shop.project) as instance:
-        context = dg.build_schedule_context(
-            instance_ref=instance.get_ref(), repository_def=definitions.get_repository_def()
-        )
-        requests = definitions.resolve_schedule_def("nightly").evaluate_tick(context).run_requests
+        nightly = definitions.resolve_schedule_def("nightly")
+        with dg.build_schedule_context(
+            instance, repository_def=definitions.get_repository_def()
+        ) as context:
+            requests = nightly.evaluate_tick(context).run_requests
     assert [(each.partition_key, each.run_key) for each in requests] == [("a", "a"), ("b", "b")]
     assert requests[0].run_config["resources"]["request"]["config"]["fresh"]
 
 
 def test_one_asset_can_be_materialized_again_by_itself(shop):
     shop.run()
-    job = build_definitions(shop.root).resolve_job_def("evaluate_agent")
     report = next(shop.store.history("mine")).report_folder / "report.html"
     report.unlink()
     with open_instance(shop.project) as instance:
+        job = build_definitions(shop.root).resolve_job_def("evaluate_agent")
         selection = [dg.AssetKey("regression_report")]
         job.execute_in_process(instance=instance, partition_key="mine", asset_selection=selection)
     assert report.exists()
