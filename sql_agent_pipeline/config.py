@@ -89,7 +89,9 @@ class Price(Section):
     """US dollars for a million tokens."""
 
     input: NonNegativeFloat
+    """For the prompt."""
     output: NonNegativeFloat
+    """For the reply."""
 
 
 class ModelConfig(Section):
@@ -102,7 +104,9 @@ class ModelConfig(Section):
     api_key_env: str | None = None
     """The environment variable that holds the key."""
     temperature: NonNegativeFloat | None = None
+    """Sent only when it is set."""
     max_tokens: PositiveInt | None = None
+    """The longest reply."""
     price: Price | None = None
     """Overrides the price library."""
 
@@ -138,9 +142,11 @@ class HttpConfig(Section):
     """An agent behind an HTTP endpoint."""
 
     url: WebAddress
+    """Where to post each question."""
     stream: bool = False
     """Whether the reply is a stream of server-sent events."""
     headers: dict[str, str] = {}
+    """Sent with each request."""
     body: dict[str, Any] | None = None
     """The JSON to post, in which {question}, {context}, {database}, {today} and {thread_id} are
     filled in."""
@@ -227,8 +233,11 @@ class ToolNames(Section):
     """What the agent calls its tools."""
 
     list_tables: Names = ["sql_db_list_tables"]
+    """Tools that list the tables."""
     describe: Names = ["sql_db_schema"]
+    """Tools that show a table's schema."""
     query: Names = ["sql_db_query"]
+    """Tools that run a query."""
 
 
 class GateConfig(Section):
@@ -246,14 +255,19 @@ class Limits(Section):
     """Bounds on time, size and spend."""
 
     query_seconds: PositiveFloat = 10
+    """The time that one query may take."""
     query_memory_mb: PositiveInt = 1024
+    """The memory that one query may take."""
     result_mb: PositiveFloat = 128
     """The largest result that one query may return."""
     case_seconds: PositiveFloat = 120
+    """The time that the agent has for one answer."""
     request_seconds: PositiveFloat | None = None
     """How long to await one reply of a model. Default: a third of case_seconds."""
     requests_per_minute: PositiveFloat | None = None
+    """To the agent's model, in one evaluation."""
     tokens_per_minute: PositiveFloat | None = None
+    """To and from the agent's model, in one evaluation."""
     cost_usd: PositiveFloat | None = None
     """The most that one evaluation may spend on the agent's model."""
 
@@ -266,7 +280,9 @@ class ScheduleConfig(Section):
     """When every version is sampled afresh."""
 
     cron: str = "0 2 * * *"
+    """Minute, hour, day of the month, month and day of the week."""
     timezone: str = "UTC"
+    """A name like Europe/Paris."""
 
     @field_validator("cron")
     @classmethod
@@ -350,6 +366,7 @@ class Config(Section):
         EvaluatorConfig(kind="execution_match"),
         EvaluatorConfig(kind="refusal"),
     ]
+    """Each is NAME or {NAME: {OPTION: VALUE}}. Default: execution_match and refusal."""
     judge: Model | None = None
     """The model behind the evaluators that are judges."""
     tools: ToolNames = ToolNames()

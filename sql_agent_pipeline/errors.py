@@ -40,8 +40,8 @@ class ProviderError(PipelineError):
 def require_extra(extra: str, *modules: str) -> None:
     if missing := [module for module in modules if not find_spec(module)]:
         raise BadInput(
-            f"This needs {missing[0]}, which is not installed. Install sql-agent-pipeline with its "
-            f"extra; in a clone: pip install '.[{extra}]'"
+            f"This needs {missing[0]}, which comes with the extra [{extra}]. "
+            f"In a clone of sql-agent-pipeline, run: pip install '.[{extra}]'"
         )
 
 

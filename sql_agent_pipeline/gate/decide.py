@@ -48,10 +48,10 @@ def decide(cases: Sequence[CaseSamples], rules: GateConfig, reask: Reask | None)
     changes |= {case.case_id: "unscored" for case in unscored}
     changes |= {case.case_id: "regressed" for case in critical}
     blocks, doubts = findings.blocks, findings.doubts
-    if lost := list(changes.values()).count("regressed") - len(critical):
+    if lost := list(changes.values()).count("regressed"):
         blocks.append(f"{count_of(lost, 'case')} regressed.")
     if critical:
-        blocks.append(f"{count_of(len(critical), 'critical case')} failed.")
+        blocks.append(f"That includes {count_of(len(critical), 'critical case')}, which must pass.")
     if len(unscored) > rules.max_unscored * len(cases):
         doubts.append(f"{len(unscored):,} of {count_of(len(cases), 'case')} could not be scored.")
     return Decision(

@@ -33,7 +33,7 @@ class Inspector:
         self._seconds_left: float = _SECONDS_FOR_QUERIES
         for name, fixture in dataset.fixtures.items():
             with suppress(PipelineError):
-                self._databases[name] = open_database(project, fixture)
+                self._databases[name] = open_database(project, fixture, one_snapshot=True)
 
     def differences(self, case: Case, before: str, after: str) -> list[Difference] | None:
         dialect = ENGINES[self._fixtures[case.database].engine].dialect

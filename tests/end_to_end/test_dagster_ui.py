@@ -27,6 +27,6 @@ def test_the_ui_shows_the_lineage_and_a_run_and_materializes_a_version(shop):
         page.get_by_text("Select a partition or create one").click()
         page.locator("label [data-tooltip=mine]").click()
         keep_screenshot(page, "dagster-materialize")
-        page.get_by_role("button", name="Launch run").dispatch_event("click")
+        page.get_by_role("button", name="Launch 1 run").dispatch_event("click")
         from_ui = "SELECT verdict FROM evaluations WHERE trigger = 'ui'"
         assert eventually(lambda: shop.history(from_ui)) == [("pass",)]
