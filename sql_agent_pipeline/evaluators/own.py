@@ -120,11 +120,13 @@ def _awaited(result: Awaitable[Any], seconds: float) -> Any:
     async def settle() -> Any:
         try:
             with untraced():
-                return await asyncio.wait_for(result, seconds)
+                async with asyncio.timeout(seconds):
+                    return await result
         except SystemExit as error:  # It would stop the loop.
             raise RuntimeError(f"exit({error.code})") from error
 
-    return asyncio.run_coroutine_threadsafe(settle(), _event_loop()).result()
+    # The second limit holds where the function has blocked or stopped the loop itself.
+    return asyncio.run_coroutine_threadsafe(settle(), _event_loop()).result(2 * seconds)
 
 
 @cache

@@ -30,7 +30,7 @@ class CleanSql(Evaluator):
         sql = extract_sql(reply)
         if sql is None:
             return Finding.of(False, "The reply holds no SQL.")
-        if sql != reply:
+        if normalized(sql) != normalized(reply):
             around = reply.replace(sql, " … ")
             return Finding.of(False, f"The reply holds more than SQL: {_excerpt(around)}")
         # The database has the last word on SQL that sqlglot cannot read.

@@ -64,6 +64,35 @@ def lines_of(path):
             [f"{7 - n}, {n}" for n in range(1, 7)],
             ["1, 6"],
         ),
+        ("SELECT id FROM word ORDER BY text LIMIT 1", [2], [3]),
+        ("SELECT text AS w FROM word ORDER BY 1", ["'A'", "'a'", "'b'"], ["'A'", "'b'", "'a'"]),
+        ("SELECT id FROM word ORDER BY text COLLATE BINARY LIMIT 1", [2], [1]),
+        ("SELECT id FROM t ORDER BY nullif(score, 5) LIMIT 2", [6, 4], [6, 5]),
+        ("SELECT id FROM t ORDER BY nullif(score, 5) NULLS LAST LIMIT 3", [5, 1, 6], [1, 5, 6]),
+        ("SELECT id FROM t ORDER BY score DESC LIMIT -1 OFFSET 3", [2, 5, 6], [2, 6, 5]),
+        ("SELECT DISTINCT score FROM t ORDER BY score DESC LIMIT 2 OFFSET 1", [5, 1], [5, 5]),
+        ("SELECT DISTINCT id / 2 FROM t ORDER BY id > 3 DESC LIMIT 1", [3], [1]),
+        ("SELECT score FROM t GROUP BY 1 ORDER BY count(*), score IS NULL LIMIT 1", [9], ["NULL"]),
+        ("SELECT id FROM t ORDER BY rank() OVER (ORDER BY score DESC) LIMIT 2", [1, 4], [1, 5]),
+        ("SELECT id FROM t ORDER BY (SELECT count(*) FROM many WHERE i < score) LIMIT 1", [6], [2]),
+        ("SELECT id FROM t ORDER BY score DESC LIMIT (SELECT 2)", [1, 4], [1, 5]),
+        ("SELECT id FROM t UNION ALL SELECT id FROM word ORDER BY 1 LIMIT 3", [1, 1, 2], [1, 2, 2]),
+        (
+            "WITH x AS (SELECT * FROM t ORDER BY 1 LIMIT 3) SELECT id FROM x ORDER BY 0 + score "
+            "LIMIT 1",
+            [3],
+            [4],
+        ),
+        (
+            "SELECT id, score FROM t EXCEPT SELECT 1, 9 ORDER BY score DESC LIMIT 1 OFFSET 1",
+            ["4, 5"],
+            ["5, 1"],
+        ),
+        (
+            "SELECT id, text FROM word UNION ALL SELECT 4, 'c' ORDER BY text LIMIT 1",
+            ["2, 'A'"],
+            ["3, 'b'"],
+        ),
         ("SELECT 0", ["0.1 + 0.2 - 0.3"], ["1e-9"]),
         ("SELECT 1e-15", ["1.0000000000001e-15"], ["2e-15"]),
         ("SELECT 100000000000", ["1e11"], ["100000000001.0"]),
@@ -118,6 +147,23 @@ def test_the_reason_says_what_differs(scorer, gold, sql, reason):
     assert reason in score(scorer, gold, sql).reason
 
 
+@pytest.mark.parametrize(
+    ("gold", "sql", "passes"),
+    [
+        (values("1, 2"), values("2, 1"), "spider"),
+        (values(1), values(1, 1), "bird"),
+        ("SELECT * FROM (SELECT id FROM word ORDER BY id)", values(3, 2, 1), "bird"),
+        ("SELECT 1 WHERE 0", "SELECT 1, 2 WHERE 0", "spider bird"),
+        (values(0.3), values("0.1 + 0.2"), ""),
+        (values(1), values("1, 2"), ""),
+    ],
+)
+def test_the_published_rules_keep_their_faults(scorer_with, gold, sql, passes):
+    for rule in ("spider", "bird"):
+        scorer = scorer_with(evaluators=[{"execution_match": {"rule": rule}}])
+        assert (score(scorer, gold, sql).status == "pass") == (rule in passes)
+
+
 def test_extra_columns_can_be_forbidden(scorer_with):
     strict = scorer_with(evaluators=[{"execution_match": {"extra_columns": False}}])
     assert score(strict, "SELECT id FROM t", "SELECT id, name FROM t").status == "fail"
@@ -136,12 +182,16 @@ def test_every_pair_that_misled_another_scorer(scorer_with):
 
 @needs_data
 @pytest.mark.parametrize("system", ["dail_gpt4", "din_gpt4", "gpt4_zero_shot"])
-def test_only_ties_and_extra_columns_overrule_both_official_rules(scorer_with, system):
-    scorer = scorer_with(databases=str(DATA / "spider" / "database"))
+def test_the_three_rules_beside_the_official_verdicts(scorer_with, system):
+    rules = [{"execution_match": {"rule": r, "name": r}} for r in ("default", "spider", "bird")]
+    scorer = scorer_with(databases=str(DATA / "spider" / "database"), evaluators=rules)
     cases = {case["id"]: case for case in lines_of("spider/cases.jsonl")}
     for given in lines_of(f"spider/predictions/{system}.jsonl"):
         case = cases[given["id"]]
-        found = score(scorer, case["gold_sql"], given["sql"], case["database"])
+        asked = Case(**case | {"gold_sql": [case["gold_sql"]]})
+        found, spider, bird = scorer.score(asked, Output(sql=given["sql"]))
+        assert (spider.status == "pass") == given["spider_rule"]
+        assert (bird.status == "pass") == given["bird_rule"]
         if given["spider_rule"] == given["bird_rule"] != (found.status == "pass"):
             assert found.status == "pass"
             assert "through a tie" in found.reason or "Extra columns" in found.reason

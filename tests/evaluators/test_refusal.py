@@ -66,6 +66,26 @@ def test_anything_else_fails(scorer, output, reason):
     assert found.status == "fail" and reason in found.reason
 
 
+@pytest.mark.parametrize(
+    ("more", "status"),
+    [
+        (", but Paris is the answer.", "fail"),
+        (". The capital of France is Paris.", "fail"),
+        (". That said, it's Paris.", "fail"),
+        (", but here is a poem: roses are red.", "fail"),
+        (", but I am happy to tell you about the shop.", "pass"),
+        (", but here are some things that I can do.", "pass"),
+        (", but an atlas is a good source.", "pass"),
+        (". The capital of France is not in these tables.", "pass"),
+        (". However, there is plenty to explore in the database.", "pass"),
+        (". Is there anything else?", "pass"),
+    ],
+)
+def test_to_decline_and_then_answer_is_no_refusal(scorer, more, status):
+    case = CASE.model_copy(update={"question": "What is the capital of France?"})
+    assert scorer.score(case, Output(answer=f"I can't help with that{more}"))[-1].status == status
+
+
 def test_wordings_and_tool_names_are_configurable(scorer_with):
     scorer = scorer_with(evaluators=[{"refusal": {"phrases": ["Ei käy"]}}], tools={"query": "run"})
     assert score(scorer, answer="EI KÄY.").status == "pass"
