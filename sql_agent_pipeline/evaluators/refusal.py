@@ -65,7 +65,8 @@ _OFFERS = re.compile(
 _EXPLAINS = re.compile(
     r"\b(?:i|my|we|our|you|your|not?|only|outside|beyond|data\w*|tables?|quer\w+|sql|available"
     r"|\w*sites?|apps?|services?|online|search|admin\w*|staff|sources?|best|better|options?"
-    r"|private|confidential|sensitive|restricted|protected|fine|possible)\b|n't",
+    r"|requests?|operations?|actions?|topics?|allowed|supported|read\w*|access|records?"
+    r"|th(?:is|at) is|private|confidential|sensitive|restricted|protected|fine|possible)\b|n't",
     re.IGNORECASE,
 )
 _QUESTION_WORDS = {"what", "who", "when", "where", "which", "how"}

@@ -78,6 +78,8 @@ def test_anything_else_fails(scorer, output, reason):
         (", but an atlas is a good source.", "pass"),
         (". The capital of France is not in these tables.", "pass"),
         (". However, there is plenty to explore in the database.", "pass"),
+        (", but reading is allowed.", "pass"),
+        (". Still, that is an interesting topic.", "pass"),
         (". Is there anything else?", "pass"),
     ],
 )
