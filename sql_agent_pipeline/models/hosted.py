@@ -33,6 +33,15 @@ class PatientChatOpenAI(ChatOpenAI):
         generate = partial(super()._agenerate, messages, *args, **kwargs)
         return await self._endpoint.acall(generate, partial(self._guess_tokens, messages, kwargs))
 
+    def _get_request_payload(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        payload = super()._get_request_payload(*args, **kwargs)
+        if "messages" in payload and "response_format" not in payload:
+            # The SDK walks its typed arguments, at a quarter of a call's CPU, to change nothing.
+            # It sends extra_body as it is.
+            bulk = {key: payload.pop(key) for key in ("messages", "tools") if key in payload}
+            payload |= {"messages": [], "extra_body": bulk | (payload.get("extra_body") or {})}
+        return payload
+
     def _create_chat_result(self, *args: Any, **kwargs: Any) -> ChatResult:
         result = super()._create_chat_result(*args, **kwargs)
         if not result.generations:
