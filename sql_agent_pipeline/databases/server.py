@@ -44,7 +44,7 @@ def conninfo_of(project: Project, name: str, url: str) -> str:
         from psycopg import ProgrammingError, conninfo
     except ImportError:
         raise BadInput(
-            f'{place}: PostgreSQL needs psycopg. Run: pip install "sql-agent-pipeline[postgres]"'
+            f'{place}: PostgreSQL needs psycopg. In a clone, run: pip install ".[postgres]"'
         ) from None
     try:
         given = conninfo.conninfo_to_dict(f"postgresql://{url[scheme.end() :]}")

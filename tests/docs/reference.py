@@ -16,7 +16,7 @@ MARKER = "<!-- The rest is written by: python -m tests.docs.reference -->\n"
 
 def commands() -> Iterator[str]:
     for name, command in sorted(main.commands.items()):
-        context = click.Context(command, f"sql-agent-pipeline {name}", terminal_width=96)
+        context = click.Context(command, info_name=f"sql-agent-pipeline {name}", terminal_width=96)
         lines = command.get_help(context).splitlines()
         shown = (line for line in lines if not line.startswith(("  --help", "  --config")))
         text = "\n".join(shown).removesuffix("Options:").rstrip()

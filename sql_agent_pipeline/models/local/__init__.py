@@ -22,7 +22,7 @@ def check(config: ModelConfig, root: Path) -> None:
     if not all(find_spec(module) for module in _EXTRA_MODULES):
         raise BadInput(
             f'The model "{config.name}" needs llama.cpp, which is not installed. Run '
-            '`pip install "sql-agent-pipeline[local]"`, or `make install-local` in a checkout.'
+            "`make install-local` or `pip install '.[local]'` in a clone of sql-agent-pipeline."
         )
 
 
