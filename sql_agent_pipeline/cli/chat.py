@@ -1,6 +1,7 @@
 import click
 
 from sql_agent_pipeline.cli.common import config_option, load_project
+from sql_agent_pipeline.errors import require_extra
 
 
 @click.command("chat")
@@ -9,10 +10,9 @@ from sql_agent_pipeline.cli.common import config_option, load_project
 @config_option
 def command(name: str | None, port: int) -> None:
     """Talk to a graph version in the browser, and save its answers as cases."""
-    from sql_agent_pipeline.playground import require
     from sql_agent_pipeline.targets.standalone import graph_version
 
-    require("fastapi", "uvicorn", "streamlit")
+    require_extra("playground", "fastapi", "uvicorn", "streamlit")
     project = load_project()
     version = graph_version(project, name)
 

@@ -1,6 +1,7 @@
 import click
 
 from sql_agent_pipeline.cli.common import config_option, load_project
+from sql_agent_pipeline.errors import require_extra
 
 
 @click.command("serve")
@@ -16,10 +17,9 @@ from sql_agent_pipeline.cli.common import config_option, load_project
 @config_option
 def command(name: str | None, port: int, host: str) -> None:
     """Put a graph version, by default the first, behind an HTTP API."""
-    from sql_agent_pipeline.playground import require
     from sql_agent_pipeline.targets.standalone import graph_version
 
-    require("fastapi", "uvicorn")
+    require_extra("playground", "fastapi", "uvicorn")
     project = load_project()
     version = graph_version(project, name)
 

@@ -1,6 +1,7 @@
 """Chat models behind an API: OpenAI's, any compatible server's, and LangChain's other providers."""
 
 import asyncio
+import math
 from functools import partial
 from typing import Any
 
@@ -76,6 +77,7 @@ def other_model(model: ModelConfig, api_key: str | None, limits: Limits) -> Base
     from langchain.chat_models import init_chat_model
 
     settings: dict[str, Any] = _sampling(model) | ({"api_key": api_key} if api_key else {})
+    settings["timeout"] = math.ceil(limits.reply_seconds)
     if limits.requests_per_minute:
         per_second = limits.requests_per_minute / 60
         settings["rate_limiter"] = InMemoryRateLimiter(requests_per_second=per_second)

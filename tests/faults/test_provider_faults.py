@@ -43,6 +43,25 @@ def test_a_fifth_of_replies_failing_changes_no_verdict(hosted, provider, client)
     assert len(faults) <= 99 * len(PASSING_FAULTS)
 
 
+HANGING_CALLS = {
+    "sync": "def answer(inputs): httpx.post(URL, json={}, timeout=None)",
+    "in a task": """
+async def answer(inputs):
+    await asyncio.gather(httpx.AsyncClient(timeout=None).post(URL, json={}), asyncio.sleep(0))
+""",
+}
+
+
+@pytest.mark.parametrize("call", HANGING_CALLS)
+def test_awaiting_a_hung_provider_in_the_users_client_is_no_failure(shop, provider, call):
+    provider.fault_for = lambda request: "hung"
+    shop.set_cases(1)
+    shop.write("own.py", f"import asyncio, httpx\nURL = {provider.url!r}\n{HANGING_CALLS[call]}")
+    version = {"function": "own:answer", "deterministic": True}
+    shop.configure(versions={"mine": version}, limits={"case_seconds": 1.5})
+    assert shop.evaluate().result.outcomes.unscored == ["q1"]
+
+
 def test_retry_after_is_honoured_and_costs_the_case_no_time(hosted, provider):
     hosted.set_cases(1)
     hosted.configure(limits={"case_seconds": 2.5, "request_seconds": 10})

@@ -15,7 +15,7 @@ from sql_agent_pipeline.errors import BadInput
 from sql_agent_pipeline.models import local
 from sql_agent_pipeline.models.local.completion import PromptTooLong
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.real_model]
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -48,7 +48,9 @@ def test_it_answers(model):
     assert reply.response_metadata["model_name"] == NAME
 
 
-def test_logits_do_not_depend_on_earlier_requests_by_a_single_bit(model, on_pick):
+def test_logits_do_not_depend_on_earlier_requests_by_a_single_bit(
+    model, on_pick, tmp_path, monkeypatch
+):
     system = ("system", "You answer questions on geography, briefly and politely. " * 30)
     prompts = [[system, ("user", f"What is the capital of {land}?")] for land in ("Peru", "Chad")]
     prompts.append([*prompts[0], ("ai", "Lima."), ("user", "And its rivers? " * 40)])
@@ -61,7 +63,14 @@ def test_logits_do_not_depend_on_earlier_requests_by_a_single_bit(model, on_pick
         usage = model.invoke(prompt, max_tokens=6).usage_metadata
         return list(digests), usage["input_token_details"]["cache_read"] / usage["input_tokens"]
 
-    fresh = [trace(load(), prompt)[0] for prompt in prompts]
+    def first_of_a_process(prompt, head_starts):
+        folder = "sql_agent_pipeline.models.local.head_start.folder"
+        monkeypatch.setattr(folder, lambda: tmp_path / head_starts)
+        return trace(load(), prompt)
+
+    fresh = [first_of_a_process(prompt, str(n))[0] for n, prompt in enumerate(prompts)]
+    restored, share_reused = first_of_a_process(prompts[1], head_starts="0")
+    assert (restored, share_reused > 0.9) == (fresh[1], True)
     order = random.Random(0).sample(range(len(prompts)), counts=[3] * len(prompts), k=12)
     traces, shares_reused = zip(*(trace(model, prompts[n]) for n in order), strict=True)
     assert list(traces) == [fresh[n] for n in order]

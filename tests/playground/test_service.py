@@ -181,7 +181,7 @@ def test_a_port_in_use_is_bad_input(start, shop):
 def test_without_the_extra_the_message_says_what_to_install(shop, monkeypatch, command, module):
     monkeypatch.setitem(sys.modules, module, None)
     done = shop.cli(command)
-    assert (done.exit_code, "sql-agent-pipeline[playground]" in done.stderr) == (2, True)
+    assert (done.exit_code, "[playground]" in done.stderr) == (2, True)
 
 
 def test_a_providers_refusal_is_fatal_and_shows_no_key(start, shop, provider):

@@ -11,6 +11,7 @@ import numpy as np
 from sql_agent_pipeline.errors import BadInput
 from sql_agent_pipeline.models.local import batches
 from sql_agent_pipeline.models.local.completion import Completion, PromptTooLong, Request
+from sql_agent_pipeline.models.local.head_start import WORTH_KEEPING, HeadStart
 from sql_agent_pipeline.models.local.sampling import Sampler
 from sql_agent_pipeline.models.local.template import ChatTemplate
 
@@ -46,7 +47,9 @@ class Engine:
         self._can_rewind = not (
             llama_cpp.llama_model_is_recurrent(model) or llama_cpp.llama_model_is_hybrid(model)
         )
-        self._read: list[batches.Batch] = []
+        self._head_start = HeadStart(self._llama, path, _threads()) if self._can_rewind else None
+        restored = self._head_start.restore() if self._head_start else []
+        self._read = batches.cut(restored, self._ends_turn)
 
     def complete(self, request: Request) -> Completion:
         prompt = self._template.tokens(request.turns)
@@ -58,6 +61,9 @@ class Engine:
                 "server with a larger context through base_url."
             )
         reused = self._read_prompt(prompt, request)
+        if self._head_start and len(prompt) - reused >= WORTH_KEEPING:
+            self._head_start.save(prompt)
+        self._head_start = None
         text, written, finished = self._write(request, min(room, request.max_tokens))
         return Completion(text, not finished, len(prompt), reused, written)
 

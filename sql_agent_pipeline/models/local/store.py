@@ -28,7 +28,7 @@ def fetch(name: str) -> Path:
             f'The model "local:{name}" is neither a Hugging Face name (OWNER/MODEL) '
             "nor a path that ends in .gguf."
         ) from None
-    path = _folder() / f"{name.replace('/', '--')}.{convert.QUANTIZATION.name}.gguf"
+    path = cache_folder() / f"{name.replace('/', '--')}.{convert.QUANTIZATION.name}.gguf"
     if path.exists():
         return path
     with storage_errors(path):
@@ -42,7 +42,7 @@ def fetch(name: str) -> Path:
     return path
 
 
-def _folder() -> Path:
+def cache_folder() -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return cache / "sql-agent-pipeline" / "models"
 
