@@ -14,7 +14,7 @@ install: .venv/.installed ## Install into .venv, with the test tools
 install-local: .venv/.installed-local ## Also install llama.cpp, which is compiled once
 
 test: install ## Run the tests that need no model, browser or server
-	.venv/bin/pytest -n 2
+	.venv/bin/pytest -n 2 --dist worksteal
 
 run: install-local ## Evaluate the smoke cases on a local model; ARGS="..." adds options
 	$(PIPELINE) run --tag smoke $(ARGS)

@@ -83,7 +83,10 @@ def _check_all(workbench: Workbench, requests: dict[str, Request]) -> None:
     import sql_agent_pipeline.defs.launch  # noqa: F401 - While the first agent loads.
 
     for run, dataset in zip(runs, datasets, strict=True):
-        run.check(dataset)
+        # A lone agent goes on loading while Dagster starts; it is checked before it is asked.
+        run.check(
+            dataset, await_agent=len(runs) > 1 or on_cluster or run.request.baseline == NO_BASELINE
+        )
         if on_cluster or (len(runs) > 1 and run.version.config.runs_locally):
             run.release_agent()  # Two local models may not fit in memory together.
 

@@ -47,7 +47,7 @@ class Bench:
     peers: Path | None
     repeat: int
 
-    def project(self, cases: int, **config: object) -> Path:
+    def project(self, cases: int, /, **config: object) -> Path:
         folder = Path(mkdtemp(dir=self.scratch))
         write_workload(folder, cases)
         shutil.copytree(REPOSITORY / "agent", folder / "agent")
@@ -90,7 +90,7 @@ def _time(
 ) -> Timing:
     with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
         began, peak = time.perf_counter(), 0
-        process = psutil.Popen(
+        process = subprocess.Popen(
             command, cwd=folder, env=os.environ | (environ or {}), stdout=output, stderr=errors
         )
         with stopped_afterwards(process):
@@ -98,7 +98,7 @@ def _time(
             while process.poll() is None:
                 time.sleep(0.005)
                 if time.perf_counter() - looked > 0.5:
-                    looked, peak = time.perf_counter(), max(peak, _memory(process))
+                    looked, peak = time.perf_counter(), max(peak, _memory(process.pid))
             seconds = time.perf_counter() - began
         output.seek(0), errors.seek(0)
         assert process.returncode == 0, errors.read()[-2000:]
@@ -106,8 +106,9 @@ def _time(
     return Timing(seconds, peak / 1e6)
 
 
-def _memory(process: psutil.Process) -> int:
+def _memory(pid: int) -> int:
     with suppress(psutil.Error):
+        process = psutil.Process(pid)
         return sum(p.memory_info().rss for p in (process, *process.children(recursive=True)))
     return 0
 

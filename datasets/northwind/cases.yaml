@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../../sql_agent_pipeline/schemas/cases.schema.json
 - id: northwind-count-customers
   database: northwind
-  question: How many customers do we have?
+  question: What is the total number of customers?
   gold_sql: SELECT COUNT(*) FROM customers
   answer: There are 91 customers.
   tags: [easy]

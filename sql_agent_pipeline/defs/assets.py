@@ -7,7 +7,7 @@ from typing import Any
 import dagster as dg
 from dagster_duckdb import DuckDBResource
 
-from sql_agent_pipeline.defs import metadata
+from sql_agent_pipeline.defs import evaluation_metadata, metadata
 from sql_agent_pipeline.defs.checks import DATASET_CHECKS, check_dataset
 from sql_agent_pipeline.defs.liveness import is_between_steps
 from sql_agent_pipeline.defs.resources import RequestOptions
@@ -35,7 +35,7 @@ def fixture_database(workbench: Bench, request: RequestOptions) -> Key:
     return _output(digest, digest, metadata.of_fixtures(fixtures))
 
 
-@_asset(kinds={"pandas"}, deps=[fixture_database], check_specs=DATASET_CHECKS)
+@_asset(kinds={"yaml"}, deps=[fixture_database], check_specs=DATASET_CHECKS)
 def evaluation_dataset(workbench: Bench, request: RequestOptions) -> Iterator[Key]:
     """One row for each case: a question, its database, and what a right answer looks like."""
     dataset = workbench.dataset(request.request)
@@ -53,13 +53,15 @@ def agent_outputs(
 ) -> Key:
     """One row for each sample: the version's answer to a case, with its SQL and transcript."""
     is_running = partial(is_between_steps, context.instance, bool(workbench.project.config.cluster))
-    sampling = _run(context, workbench, request).ask(
-        workbench.stored_dataset(evaluation_dataset), context.run.run_id, is_running
-    )
+    dataset = workbench.stored_dataset(evaluation_dataset)
+    with evaluation_metadata.loading_pandas():
+        sampling = _run(context, workbench, request).ask(dataset, context.run.run_id, is_running)
     samples = [sampling.samples[key] for key in sorted(sampling.samples)]
     content = hash_of([(s.key, s.output.sql, s.output.answer, s.output.error) for s in samples])
     return _output(
-        sampling.evaluation.id, content, metadata.of_samples(sampling.evaluation, samples)
+        sampling.evaluation.id,
+        content,
+        evaluation_metadata.of_samples(sampling.evaluation, samples),
     )
 
 
@@ -72,7 +74,9 @@ def evaluator_scores(
     scores = run.score(agent_outputs)
     dataset = run.sampling(agent_outputs).scoring.dataset
     return _output(
-        agent_outputs, hash_of(sorted(scores.items())), metadata.of_scores(dataset, scores)
+        agent_outputs,
+        hash_of(sorted(scores.items())),
+        evaluation_metadata.of_scores(dataset, scores),
     )
 
 
@@ -86,7 +90,7 @@ def confirmed_changes(
     """One row for each case that changed since the baseline, after the suspects were re-asked."""
     judgement = _run(context, workbench, request).confirm(evaluator_scores)
     content = hash_of(judgement.result.verdict, judgement.result.changes)
-    return _output(evaluator_scores, content, metadata.of_changes(judgement))
+    return _output(evaluator_scores, content, evaluation_metadata.of_changes(judgement))
 
 
 @_asset(partitions_def=versions, kinds={"duckdb"})
@@ -104,7 +108,7 @@ def score_history(
     with mirror.updated(workbench.store) as is_ours:
         if is_ours:
             with evaluation_history.get_connection() as connection:
-                details |= metadata.of_trend(connection, context.partition_key)
+                details |= evaluation_metadata.of_trend(connection, context.partition_key)
         else:
             context.log.info("history.duckdb is open elsewhere, and will catch up once it is free.")
     return _output(confirmed_changes, hash_of(confirmed_changes, result.model_dump()), details)
@@ -137,7 +141,7 @@ def regression_report(
         description=" ".join(result.reasons) or None,
         metadata={"verdict": result.verdict, "regressed": result.ids("regressed")},
     )
-    yield _output(score_history, content, metadata.of_report(result, report), check)
+    yield _output(score_history, content, evaluation_metadata.of_report(result, report), check)
 
 
 ASSETS = [

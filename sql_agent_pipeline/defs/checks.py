@@ -7,7 +7,7 @@ from sql_agent_pipeline.history.records import Dataset
 from sql_agent_pipeline.project import Project
 from sql_agent_pipeline.wording import count_of
 
-_SECONDS_IN_A_RUN = 0.4
+_SECONDS_IN_A_RUN = 0.25
 _FAULTS_LISTED = 100
 _FOUND_IN_TEXT = ("duplicate_question", "unpinned_date")
 _CLAIMS: dict[Kind, tuple[str, str]] = {

@@ -25,14 +25,15 @@ _MOST_ATTEMPTS_AFTER_RETRIES = 2
 _OUTAGE_SECONDS = 20
 _OUTAGE_FAILURES = 5
 _POLL_SECONDS = 0.05
-_CASES_PER_PROCESS = 16
+_CONCURRENCY_PER_PROCESS = 16
+_QUESTIONS_PER_PROCESS = 150
 
 
 class Agent:
     """A version's graph, function or endpoint, running in worker processes."""
 
     def __init__(self, project: Project, version: Version):
-        config, limits = version.config, project.config.limits
+        config = version.config
         if config.graph and config.model:
             check_model(config.model, project)
         self._project = project
@@ -40,16 +41,17 @@ class Agent:
         self._concurrency = (
             1 if config.graph and config.runs_locally else project.config.concurrency
         )
-        # Rate limits are counted within one process.
-        is_throttled = limits.requests_per_minute or limits.tokens_per_minute
-        processes = min(self._concurrency // _CASES_PER_PROCESS, os.cpu_count() or 1)
-        self._pool = WorkerPool(project, version, 1 if is_throttled else max(1, processes))
+        self._pool = WorkerPool(project, version)
         self._spent = 0.0
         self._dearest: float | None = None
 
     @cached_property
     def _price(self) -> Price | None:
         return price_of(self._version.config.model)
+
+    @property
+    def is_loading(self) -> bool:
+        return self._pool.is_loading
 
     def await_ready(self) -> None:
         """Raise BadInput if the agent cannot be loaded."""
@@ -69,6 +71,7 @@ class Agent:
     def ask(self, questions: Sequence[Question]) -> Iterator[tuple[int, Output]]:
         """Yield one Output for each question, with its index, in the order that they end."""
         batch = _Batch(len(questions))
+        self._pool.grow_to(self._processes_for(len(questions)))
         try:
             while (batch.unasked or batch.active) and not batch.cause_to_stop:
                 for index in batch.due_retries():
@@ -79,8 +82,10 @@ class Agent:
                 if not batch.active:
                     limit = self._project.config.limits.cost_usd
                     batch.cause_to_stop = f"The spend limit of ${limit:g} is reached."
-                for index, attempt in self._pool.poll(_POLL_SECONDS):
-                    output = self._finish(attempt.output)
+                ended = list(self._pool.poll(_POLL_SECONDS))
+                price = self._price  # Its library loads while the first answers are awaited.
+                for index, attempt in ended:
+                    output = self._finish(attempt.output, price)
                     self._count_spend(output)
                     if batch.is_final(index, attempt):
                         yield index, output
@@ -91,6 +96,15 @@ class Agent:
 
     def close(self) -> None:
         self._pool.close()
+
+    def _processes_for(self, questions: int) -> int:
+        limits = self._project.config.limits
+        if limits.requests_per_minute or limits.tokens_per_minute:
+            return 1  # They are counted within one process.
+        worth_starting = questions // _QUESTIONS_PER_PROCESS
+        return min(
+            self._concurrency // _CONCURRENCY_PER_PROCESS, worth_starting, os.cpu_count() or 1
+        )
 
     def _count_spend(self, output: Output) -> None:
         self._spent += output.cost_usd or 0
@@ -104,7 +118,7 @@ class Agent:
             return active == 0
         return active < self._concurrency and self._spent + (active + 1) * self._dearest <= limit
 
-    def _finish(self, output: Output) -> Output:
+    def _finish(self, output: Output, price: Price | None) -> Output:
         redact = self._project.redact
         return replace(
             output,
@@ -112,7 +126,7 @@ class Agent:
             sql=redact(output.sql),
             messages=redact(output.messages),
             error=redact(output.error),
-            cost_usd=cost_of(self._price, output.input_tokens, output.output_tokens),
+            cost_usd=cost_of(price, output.input_tokens, output.output_tokens),
         )
 
 

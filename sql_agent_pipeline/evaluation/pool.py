@@ -35,16 +35,24 @@ class _Worker:
 
 
 class WorkerPool:
-    def __init__(self, project: Project, version: Version, size: int):
+    def __init__(self, project: Project, version: Version):
         self._project = project
         self._version = version
-        self._size = size
+        self._size = 1
         self._case_seconds = project.config.limits.case_seconds
-        self._workers = [self._spawn() for _ in range(size)]
+        self._workers = [self._spawn()]
         self._waiting: deque[_Job] = deque()
 
+    @property
+    def is_loading(self) -> bool:
+        return all(worker.process.is_loading for worker in self._workers)
+
+    def grow_to(self, size: int) -> None:
+        """The new workers join in when they have loaded; nothing waits for them."""
+        self._size = max(self._size, size)
+
     def await_ready(self) -> None:
-        for worker in self._workers:
+        for worker in self._workers[:1]:
             worker.process.await_ready()
 
     def submit(self, number: int, question: Question) -> None:
@@ -88,7 +96,8 @@ class WorkerPool:
     def _worker_for(self, job: _Job) -> _Worker | None:
         if sum(not worker.retiring for worker in self._workers) < self._size:
             self._workers.append(self._spawn())
-        worker = min((w for w in self._workers if not w.retiring), key=lambda w: len(w.jobs))
+        willing = (worker for worker in self._workers if not worker.retiring)
+        worker = min(willing, key=lambda worker: (worker.process.is_loading, len(worker.jobs)))
         occupant = next(iter(worker.jobs.values()), None)
         return None if occupant and (job.alone or occupant.alone) else worker
 

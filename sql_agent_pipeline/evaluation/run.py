@@ -65,11 +65,12 @@ class Run:
             self.version.fingerprint  # noqa: B018 - Of the files as they are when they are loaded.
             self._agent = Agent(self.project, self.version)
 
-    def check(self, dataset: Dataset) -> None:
+    def check(self, dataset: Dataset, *, await_agent: bool = True) -> None:
         """Raise BadInput for whatever can be found wrong before the first model call."""
         self.warm_up()
         self._scoring_of(dataset).scorer.validate(dataset.cases)
-        self._source(dataset)
+        if await_agent or not (self._agent and self._agent.is_loading):
+            self._source(dataset)
         if self.request.baseline not in (None, NO_BASELINE):
             evidence = self._baseline(dataset, self.request).baseline.cases.values()
             if not any(case.samples for case in evidence):

@@ -5,7 +5,6 @@ import math
 from functools import partial
 from typing import Any
 
-import openai
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatResult
@@ -16,13 +15,17 @@ from pydantic import PrivateAttr, SecretStr
 from sql_agent_pipeline.config import Limits, ModelConfig
 from sql_agent_pipeline.errors import BadInput, ProviderError
 from sql_agent_pipeline.models.endpoint import Endpoint
+from sql_agent_pipeline.models.shortcut import Shortcut
 from sql_agent_pipeline.project import Project
+
+_PLAIN_ARGUMENTS = {"stop", "tools", "tool_choice", "parallel_tool_calls"}
 
 
 class PatientChatOpenAI(ChatOpenAI):
     """ChatOpenAI with our retries and rate limits in place of the SDK's."""
 
     _endpoint: Endpoint[ChatResult] = PrivateAttr()
+    _shortcut: Shortcut | None = PrivateAttr(None)
 
     def _generate(self, messages: list[BaseMessage], *args: Any, **kwargs: Any) -> ChatResult:
         generate = partial(super()._generate, messages, *args, **kwargs)
@@ -31,17 +34,19 @@ class PatientChatOpenAI(ChatOpenAI):
     async def _agenerate(
         self, messages: list[BaseMessage], *args: Any, **kwargs: Any
     ) -> ChatResult:
-        generate = partial(super()._agenerate, messages, *args, **kwargs)
-        return await self._endpoint.acall(generate, partial(self._guess_tokens, messages, kwargs))
+        through_sdk = partial(super()._agenerate, messages, *args, **kwargs)
 
-    def _get_request_payload(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        payload = super()._get_request_payload(*args, **kwargs)
-        if "messages" in payload and "response_format" not in payload:
-            # The SDK walks its typed arguments, at a quarter of a call's CPU, to change nothing.
-            # It sends extra_body as it is.
-            bulk = {key: payload.pop(key) for key in ("messages", "tools") if key in payload}
-            payload |= {"messages": [], "extra_body": bulk | (payload.get("extra_body") or {})}
-        return payload
+        async def generate() -> ChatResult:
+            if self._shortcut and not args and kwargs.keys() <= _PLAIN_ARGUMENTS:
+                payload = self._get_request_payload(messages, **kwargs)
+                if (
+                    "messages" in payload
+                    and (reply := await self._shortcut.post(payload)) is not None
+                ):
+                    return self._create_chat_result(reply)
+            return await through_sdk()
+
+        return await self._endpoint.acall(generate, partial(self._guess_tokens, messages, kwargs))
 
     def _create_chat_result(self, *args: Any, **kwargs: Any) -> ChatResult:
         result = super()._create_chat_result(*args, **kwargs)
@@ -66,10 +71,10 @@ def openai_model(model: ModelConfig, api_key: str | None, project: Project) -> B
         disable_streaming=True,
         # Some model names would switch to the Responses API, which few other servers have.
         use_responses_api=False if model.base_url else None,
-        http_async_client=_fast_client(),
         **_sampling(model),
     )
     chat._endpoint = Endpoint(limits, _total_tokens)
+    chat._shortcut = Shortcut(chat.root_async_client) if _is_in_event_loop() else None
     return chat
 
 
@@ -95,13 +100,12 @@ def _sampling(model: ModelConfig) -> dict[str, Any]:
     return model.model_dump(include={"temperature", "max_tokens"}, exclude_none=True)
 
 
-def _fast_client() -> Any:
-    """aiohttp costs less CPU a call than httpx, but serves only one event loop."""
+def _is_in_event_loop() -> bool:
+    """A model that is made in one stays there; others may see loops come and go."""
     try:
-        asyncio.get_running_loop()
+        return asyncio.get_running_loop() is not None
     except RuntimeError:
-        return None
-    return openai.DefaultAioHttpClient()
+        return False
 
 
 def _total_tokens(result: ChatResult) -> int | None:

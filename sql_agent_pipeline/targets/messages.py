@@ -3,7 +3,10 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from typing import Any
+
+from pydantic import BaseModel
 
 from sql_agent_pipeline.config import ToolNames
 from sql_agent_pipeline.output import Message, Output, ToolCall, tool_calls_in
@@ -166,7 +169,20 @@ def tool_reply(call_id: Any, name: Any, content: Any, failed: Any = False) -> Me
     return reply | ({"error": True} if failed or _ERROR_TEXT.match(text) else {})
 
 
+@cache
+def _names_of(kind: type) -> frozenset[str]:
+    return frozenset(dir(kind))
+
+
 def _field(holder: Any, name: str) -> Any:
+    if isinstance(holder, dict):
+        return holder.get(name)
+    if (
+        isinstance(holder, BaseModel)
+        and not holder.model_extra
+        and name not in _names_of(type(holder))
+    ):
+        return vars(holder).get(name)  # A missing attribute is slow to find on a pydantic model.
     return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
 
 

@@ -43,6 +43,10 @@ class WorkerProcess:
         self.last_stalled = 0.0
         """When it was last found to have kept its event loop busy for long."""
 
+    @property
+    def is_loading(self) -> bool:
+        return not (self.is_ready or self.channel.poll())
+
     def await_ready(self) -> None:
         if self.is_ready:
             return

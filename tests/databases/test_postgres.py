@@ -277,5 +277,5 @@ def test_a_bad_url_is_bad_input_that_shows_no_password(project_with, url, messag
 
 def test_a_missing_driver_names_the_extra(project_with, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    with pytest.raises(BadInput, match=r"sql-agent-pipeline\[postgres\]"):
+    with pytest.raises(BadInput, match=r"pip install.*\[postgres\]"):
         prepare_fixture(project_with({"shop": "postgresql:///shop"}), "shop")

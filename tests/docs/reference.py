@@ -12,13 +12,19 @@ from sql_agent_pipeline.config import Config, EvaluatorConfig
 from tests.support.data import REPOSITORY
 
 MARKER = "<!-- The rest is written by: python -m tests.docs.reference -->\n"
+_EVERYWHERE = ("  --help", "  -h, --help", "  --config")
 
 
 def commands() -> Iterator[str]:
     for name, command in sorted(main.commands.items()):
-        context = click.Context(command, info_name=f"sql-agent-pipeline {name}", terminal_width=96)
+        context = click.Context(
+            command,
+            info_name=f"sql-agent-pipeline {name}",
+            terminal_width=96,
+            help_option_names=["-h", "--help"],
+        )
         lines = command.get_help(context).splitlines()
-        shown = (line for line in lines if not line.startswith(("  --help", "  --config")))
+        shown = (line for line in lines if not line.startswith(_EVERYWHERE))
         text = "\n".join(shown).removesuffix("Options:").rstrip()
         yield from ("", f"## {name}", "", "```text", text, "```")
 

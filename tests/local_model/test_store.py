@@ -97,5 +97,5 @@ def test_a_missing_file_is_named(tmp_path):
 
 def test_a_missing_extra_comes_with_its_fix(tmp_path, monkeypatch):
     monkeypatch.setattr(local, "find_spec", lambda _: None)
-    with pytest.raises(BadInput, match=r"sql-agent-pipeline\[local\]"):
+    with pytest.raises(BadInput, match=r"pip install.*\[local\]"):
         local.check(ModelConfig(name="local"), tmp_path)
