@@ -31,6 +31,7 @@ ui: install ## Start the Dagster UI
 
 .venv/.installed: pyproject.toml constraints.txt | .venv/bin/uv
 	$(INSTALL) -e '.[test]'
+	.venv/bin/python -m compileall -q sql_agent_pipeline
 	@touch $@
 
 # The compiled wheel is kept in the user's cache, so other clones skip the compile.

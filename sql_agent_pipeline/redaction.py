@@ -12,12 +12,15 @@ T = TypeVar("T")
 
 MASK = "[redacted]"
 _SECRET_NAME = re.compile(
-    r"(^|[_-])(api_?key|key|token|secret|password|passwd|authorization|cookie)$|PGPASSWORD", re.I
+    r"(^|[_-])(api[_-]?key|token|secret|password|passwd|authorization|cookie)$|PGPASSWORD", re.I
 )
+# A "key" is as often a column's name, as in sort_key: created_at, and SQL must keep those.
+_KEY_NAME = re.compile(r"(^|[_-])key$", re.I)
+_COLUMN_LIKE = re.compile(r"[A-Za-z_.]+\d?")
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^@\s]+)@|[?&](?:password|key|api_key|token)=([^&\s]+)")
 # Masking a password like "test" or "postgres" wherever it occurs would garble answers and SQL,
 # so short or plain words are masked only inside a URL.
-_WORTH_MASKING = re.compile(r"(?=.*[^a-z]).{6,}|.{12,}", re.S)
+_WORTH_MASKING = re.compile(r"(?=.*[^A-Za-z_]).{6,}|.{12,}", re.S)
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,9 @@ def _secrets_in(value: Any, environ: Mapping[str, str], name: str = "") -> Itera
     elif isinstance(value, str):
         if name == "api_key_env":
             yield environ.get(value, "")
-        elif _SECRET_NAME.search(name):
+        elif _SECRET_NAME.search(name) or (
+            _KEY_NAME.search(name) and not _COLUMN_LIKE.fullmatch(value)
+        ):
             yield re.sub(r"^(Bearer|Basic|Token) ", "", value)
         for match in _URL_PASSWORD.finditer(value):
             password = match[1] or match[2]

@@ -2,31 +2,17 @@
 
 import os
 import sys
+from importlib import import_module
 from typing import Any
 
 import click
 
-from sql_agent_pipeline.cli import (
-    accept,
-    ask,
-    bisect,
-    calibrate,
-    chat,
-    check,
-    compare,
-    demo,
-    history,
-    init,
-    prune,
-    publish,
-    rescore,
-    run,
-    serve,
-    ui,
-    worker,
-)
 from sql_agent_pipeline.cli.common import config_option, exit_status_of, report_error
 
+_COMMANDS = (
+    "accept ask bisect calibrate chat check compare demo "
+    "history init prune publish rescore run serve ui worker"
+)
 _INTERRUPTED = 130
 
 
@@ -60,23 +46,5 @@ def main() -> None:
     """Tells you which questions your text-to-SQL agent got worse at, and why."""
 
 
-for module in (
-    accept,
-    ask,
-    bisect,
-    calibrate,
-    chat,
-    check,
-    compare,
-    demo,
-    history,
-    init,
-    prune,
-    publish,
-    rescore,
-    run,
-    serve,
-    ui,
-    worker,
-):
-    main.add_command(module.command)
+for name in _COMMANDS.split():
+    main.add_command(import_module(f"{__name__}.{name}").command)

@@ -40,4 +40,4 @@ def command(names: tuple[str, ...], everything: bool, as_json: bool) -> None:
             launch(workbench, evaluation.version, Request(trigger="cli", rescore=evaluation.id))
             for evaluation in evaluations
         )
-        show_all(store, outcomes, as_json)
+        show_all(store, (outcome.without_calls() for outcome in outcomes), as_json)

@@ -1,17 +1,21 @@
 """Launches the job on the project's instance and awaits it, for the command line and the API."""
 
+import re
+
 import dagster as dg
 
 from sql_agent_pipeline.defs.build import build_job
 from sql_agent_pipeline.defs.conductor import conduct
-from sql_agent_pipeline.defs.instance import add_partitions, open_instance
+from sql_agent_pipeline.defs.instance import add_partitions, dagster_home, open_instance
 from sql_agent_pipeline.defs.job import run_config, run_tags
 from sql_agent_pipeline.defs.liveness import process_tag
 from sql_agent_pipeline.defs.resources import pinned
+from sql_agent_pipeline.errors import PipelineError, StorageError
 from sql_agent_pipeline.evaluation.workbench import Workbench
 from sql_agent_pipeline.history.records import Judgement, Request
 from sql_agent_pipeline.report.notices import tell_of_failure
 
+_DISK_TROUBLE = re.compile("database or disk is full|disk I/O error|unable to open database file")
 _LAST_ASSET = dg.AssetKey("regression_report")
 
 
@@ -28,6 +32,11 @@ def launch(workbench: Workbench, version: str, request: Request) -> Judgement:
     except Exception as error:
         if not (request.model or request.baseline):
             tell_of_failure(workbench.project, version, str(error))
+        if not isinstance(error, PipelineError) and (cause := _DISK_TROUBLE.search(str(error))):
+            raise StorageError(
+                f"{dagster_home(workbench.project)}: cannot write: {cause[0]}. "
+                "What was stored before is unharmed."
+            ) from error
         raise
     finally:
         workbench.finish(version, request)

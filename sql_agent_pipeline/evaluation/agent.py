@@ -2,11 +2,13 @@
 
 import heapq
 import os
+import sys
 import time
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from sql_agent_pipeline.config import Price
 from sql_agent_pipeline.errors import BadInput
@@ -124,10 +126,19 @@ class Agent:
             output,
             answer=redact(output.answer),
             sql=redact(output.sql),
-            messages=redact(output.messages),
+            messages=_shared(redact(output.messages)),
             error=redact(output.error),
             cost_usd=cost_of(price, output.input_tokens, output.output_tokens),
         )
+
+
+def _shared(value: Any) -> Any:
+    """Transcripts repeat their keys, tool names and schemas, so one copy of each is kept."""
+    if isinstance(value, dict):
+        return {_shared(key): _shared(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_shared(item) for item in value]
+    return sys.intern(value) if type(value) is str else value
 
 
 class _Batch:

@@ -57,8 +57,7 @@ def compare(project: Project, store: Store, a: StoredEvaluation, b: StoredEvalua
     changed = [] if is_same_dataset else [p for p in restated.changed if p != "evaluators"]
     restated = replace(restated, changed=changed)
     judgement = judge(project, manifest, dataset, samples, scores, restated, a.manifest, None)
-    result = judgement.result.model_copy(update={"agent_calls": 0})
-    return Comparison(a, b, replace(judgement, result=result))
+    return Comparison(a, b, judgement.without_calls())
 
 
 def with_preferences(project: Project, comparison: Comparison, criterion: str) -> Comparison:

@@ -6,34 +6,35 @@ Each step needs only the id that the one before returned, so steps may run in di
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import cached_property
 
 from sql_agent_pipeline.errors import BadInput
-from sql_agent_pipeline.evaluation.acceptance import accept_if_passed, as_baseline
+from sql_agent_pipeline.evaluation.acceptance import accept_if_passed
 from sql_agent_pipeline.evaluation.agent import Agent
 from sql_agent_pipeline.evaluation.claim import claim, hold
-from sql_agent_pipeline.evaluation.commits import commit_of, is_on_main_branch, load_version
+from sql_agent_pipeline.evaluation.commits import load_version
 from sql_agent_pipeline.evaluation.judging import judge
 from sql_agent_pipeline.evaluation.like_with_like import Restated, restate
-from sql_agent_pipeline.evaluation.references import latest, resolve
+from sql_agent_pipeline.evaluation.planning import (
+    check_retry,
+    chosen_baseline,
+    new_manifest,
+    planned_samples,
+)
 from sql_agent_pipeline.evaluation.sampling import Sampling
 from sql_agent_pipeline.evaluation.scoring import Scoring
 from sql_agent_pipeline.evaluation.selection import with_todays_expectations
 from sql_agent_pipeline.evaluation.watcher import Watcher
-from sql_agent_pipeline.gate import samples_to_take
 from sql_agent_pipeline.history.records import (
     NO_BASELINE,
-    Baseline,
     Dataset,
     Judgement,
-    Manifest,
     Request,
     Sample,
     SampleKey,
     Scores,
 )
-from sql_agent_pipeline.history.store import Store, new_evaluation_id
+from sql_agent_pipeline.history.store import Store
 from sql_agent_pipeline.project import Project
 from sql_agent_pipeline.targets.predictions import Predictions
 from sql_agent_pipeline.targets.version import Version
@@ -71,6 +72,8 @@ class Run:
         self._scoring_of(dataset).scorer.validate(dataset.cases)
         if await_agent or not (self._agent and self._agent.is_loading):
             self._source(dataset)
+        if self.request.retry_errors_of:
+            check_retry(self.store, self.request.retry_errors_of, self.version, dataset)
         if self.request.baseline not in (None, NO_BASELINE):
             evidence = self._baseline(dataset, self.request).baseline.cases.values()
             if not any(case.samples for case in evidence):
@@ -89,7 +92,7 @@ class Run:
         if self.request.rescore:
             return self.sampling(self.request.rescore)
         self.check(dataset)
-        manifest = self._manifest(dataset, dagster_run_id)
+        manifest = new_manifest(self.project, self.version, self.request, dataset, dagster_run_id)
         evaluation = claim(self.store, manifest, self._held, is_running)
         sampling = self._sampling = Sampling(evaluation, self._scoring_of(dataset), self._watcher)
         if evaluation.id != manifest.evaluation_id:
@@ -97,7 +100,12 @@ class Run:
             self._watcher.note(f"Resuming {evaluation.id}, which has {kept}.")
         if not evaluation.is_whole:
             self._carry_over(sampling)
-            missing = list(filter(sampling.lacks, self._plan(dataset)))
+            baseline, rules = (
+                self._baseline(dataset, self.request).baseline,
+                self.project.config.gate,
+            )
+            planned = planned_samples(self.version, baseline, rules, self.request.repeat)
+            missing = list(filter(sampling.lacks, planned))
             sampling.take(self._source(dataset, sampling), missing, "measure")
         return sampling
 
@@ -193,33 +201,10 @@ class Run:
 
     def _baseline(self, dataset: Dataset, request: Request) -> Restated:
         scoring = self._scoring_of(dataset)
-        self._restated = self._restated or restate(
-            self._stored_baseline(request), scoring, self.store
-        )
+        if not self._restated:
+            chosen = chosen_baseline(self.project, self.store, self.name, request)
+            self._restated = restate(chosen, scoring, self.store)
         return self._restated
-
-    def _stored_baseline(self, request: Request) -> Baseline:
-        if request.baseline is None:
-            return self.store.baseline(self.name)
-        if request.baseline == NO_BASELINE:
-            return Baseline()
-        kind, name = resolve(self.project, self.store, request.baseline, "version", "eval")
-        if kind == "eval":
-            return as_baseline(self.store, self.store.get(name))
-        accepted = self.store.baseline(name)
-        return accepted if accepted.cases else as_baseline(self.store, latest(self.store, name))
-
-    def _plan(self, dataset: Dataset) -> list[SampleKey]:
-        """Every case's sample 0 comes first, so that a run cut short has covered the most."""
-        counts = {}
-        for case_id, evidence in self._baseline(dataset, self.request).baseline.cases.items():
-            accepted = 0 if evidence.deterministic else len(evidence.samples)
-            needed = samples_to_take(accepted, self.project.config.gate.baseline_samples)
-            counts[case_id] = max(
-                self.request.repeat, 1 if self.version.config.is_deterministic else needed
-            )
-        rounds = 1 if self.version.config.predictions else max(counts.values())
-        return [(key, n) for n in range(rounds) for key, count in counts.items() if n < count]
 
     def _carry_over(self, sampling: Sampling) -> None:
         """For --retry-errors: keep every planned answer that the earlier evaluation did get."""
@@ -231,33 +216,4 @@ class Run:
             if sample.purpose == "measure"
             and sample.output.fault != "provider"
             and sample.key not in sampling.samples
-        )
-
-    def _manifest(self, dataset: Dataset, dagster_run_id: str | None) -> Manifest:
-        version, request, redact = self.version, self.request, self.project.redact
-        if request.retry_errors_of:
-            earlier = self.store.get(request.retry_errors_of).manifest
-            is_same_data = self.store.dataset(earlier.dataset).inputs == dataset.inputs
-            if earlier.fingerprint != version.fingerprint or not is_same_data:
-                raise BadInput(
-                    f'--retry-errors: "{self.name}", its cases or its databases have changed since '
-                    f"{earlier.evaluation_id}. Run it without that option."
-                )
-        now = datetime.now(UTC)
-        only_compares = bool(request.model or request.baseline)
-        return Manifest(
-            evaluation_id=new_evaluation_id(now),
-            version=self.name,
-            started_at=now,
-            request=request,
-            dataset=dataset.digest,
-            git_commit=commit_of(self.project, version),
-            model=version.config.model.name if version.config.model else None,
-            deterministic=version.config.is_deterministic,
-            is_experiment=only_compares or not is_on_main_branch(self.project, version),
-            fingerprint=version.fingerprint,
-            settings=redact(version.settings),
-            prompts=redact(version.prompts),
-            code=version.code,
-            dagster_run_id=dagster_run_id,
         )

@@ -44,7 +44,9 @@ class Sampling:
                 self.samples[sample.key] = sample
                 case = self.scoring.dataset.by_id[sample.case_id]
                 tell = partial(self._watcher.scored, case, sample) if sample.was_asked else None
-                self._scores[sample.key] = self.scoring.submit(case, sample.output, prompts, tell)
+                job = self.scoring.submit(case, sample.output, prompts, tell)
+                self._scores[sample.key] = job
+                job.add_done_callback(partial(self._keep_result, sample.key))
 
     def reuse(self, scores: Scores) -> None:
         self._scores = {**scores, **self._scores}
@@ -61,6 +63,11 @@ class Sampling:
                 self._scores[key] = self.scoring.submit(case, self.samples[key].output, prompts)
         found = ((key, self._scores[key]) for key in keys)
         return {key: job.result() if isinstance(job, Future) else job for key, job in found}
+
+    def _keep_result(self, key: SampleKey, job: Future[list[Score]]) -> None:
+        """A Future, with its lock, is larger than the scores in it."""
+        if self._scores[key] is job and not job.cancelled() and not job.exception():
+            self._scores[key] = job.result()
 
     def _ask(
         self, source: Agent | Predictions, keys: Sequence[SampleKey]

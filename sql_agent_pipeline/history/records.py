@@ -1,6 +1,6 @@
 """What is stored of an evaluation. A release must go on reading all that an earlier one wrote."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -209,3 +209,7 @@ class Judgement:
     baseline: Baseline
     """Has an entry for each case, scored as these samples are."""
     result: Result
+
+    def without_calls(self) -> "Judgement":
+        """As told by a command that only worked on stored answers."""
+        return replace(self, result=self.result.model_copy(update={"agent_calls": 0}))

@@ -13,6 +13,7 @@ def test_a_corrected_gold_query_lifts_a_block_with_no_agent_call(shop):
 
     summary = json.loads(shop.cli("rescore", "--json").stdout)
     assert (summary["evaluation_id"], summary["verdict"], summary["passed"]) == (blocked, "pass", 5)
+    assert summary["agent_calls"] == 0
     scores = f"FROM scores WHERE evaluation_id = '{blocked}' AND evaluator = 'execution_match'"
     assert shop.history(f"SELECT status, count(*) {scores} GROUP BY 1") == [("pass", 5)]
     assert shop.history("SELECT verdict FROM trend") == [("pass",), ("pass",)]

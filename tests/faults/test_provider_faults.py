@@ -62,6 +62,12 @@ def test_awaiting_a_hung_provider_in_the_users_client_is_no_failure(shop, provid
     assert shop.evaluate().result.outcomes.unscored == ["q1"]
 
 
+def test_a_request_that_the_provider_rejects_is_the_agents_fault(hosted, provider):
+    provider.fault_for = lambda request: "400"
+    output = hosted.evaluate(case_ids=("q1",)).samples[0].output
+    assert (output.fault, "ContextOverflowError" in output.error) == ("agent", True)
+
+
 def test_retry_after_is_honoured_and_costs_the_case_no_time(hosted, provider):
     hosted.set_cases(1)
     hosted.configure(limits={"case_seconds": 2.5, "request_seconds": 10})

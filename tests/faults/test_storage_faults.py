@@ -76,6 +76,15 @@ def test_a_disk_that_takes_no_more_is_a_clear_error_and_harms_nothing(shop):
     assert shop.history(COUNT) == [(2,)]
 
 
+def test_a_disk_that_is_full_from_the_start_is_a_clear_error(shop):
+    shop.evaluate()
+    cap = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000,) * 2)}
+    process = shop.start("run", **cap)
+    errors = process.communicate()[1]
+    assert (process.returncode, "Traceback" in errors, "cannot write" in errors) == (4, False, True)
+    assert shop.run()["status"] == 0
+
+
 def test_a_newer_format_is_refused_by_name(shop):
     shop.evaluate()
     (shop.project.state / "format.json").write_text(json.dumps({"format": FORMAT + 1}))

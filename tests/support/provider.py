@@ -72,6 +72,7 @@ FAULTS = {
     "429": _error(429, "rate_limit_exceeded", {"Retry-After": "1"}),
     "413": _error(413, "rate_limit_exceeded"),
     "500": _error(500, "server_error"),
+    "400": _error(400, "context_length_exceeded"),
     "401": _error(401, "invalid_api_key"),
     "quota": _error(429, "insufficient_quota"),
     "dropped": _drop,
