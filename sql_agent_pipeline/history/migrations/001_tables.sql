@@ -89,12 +89,16 @@ WHERE NOT experiment;
 -- Cases that the gate called flaky, or that flipped twice while neither they nor the version
 -- changed. One flip is a regression or a fix.
 CREATE VIEW flaky_cases AS
-WITH steps AS (
+WITH unsteady AS ( -- Spares the window below the cases that never moved, which are most.
+    SELECT case_id FROM cases GROUP BY case_id HAVING bool_or(passed) AND NOT bool_and(passed)
+    UNION
+    SELECT case_id FROM case_changes WHERE change = 'flaky'
+), steps AS (
     SELECT *, passed <> lag(passed) OVER (
         PARTITION BY version, case_id, fingerprint, question, gold_sql ORDER BY started_at
     ) AS flipped
     FROM case_history
-    WHERE passed IS NOT NULL
+    WHERE passed IS NOT NULL AND case_id IN (FROM unsteady)
 )
 SELECT version, case_id, count(*) AS runs, count(*) FILTER (passed) AS passes,
     avg(passed::INTEGER) AS pass_rate, count(*) FILTER (flipped) AS flips,
