@@ -63,6 +63,11 @@ def _key_lines(path: Path, tree: yaml.Node | None) -> Iterator[tuple[Place, int]
         elif isinstance(node, yaml.SequenceNode):
             children = [(index, item, item) for index, item in enumerate(node.value)]  # type: ignore[misc]
         else:
+            if isinstance(node, yaml.ScalarNode) and not node.style and ":\xa0" in node.value:
+                raise BadInput(
+                    f"{path.name}, line {node.start_mark.line + 1}: a no-break space follows the "
+                    "colon, as in text copied from a web page. Type a plain space there."
+                )
             continue
         for step, start, child in children:
             here, line = (*place, step), start.start_mark.line + 1
@@ -110,6 +115,8 @@ def _explain(error: ErrorDetails) -> str:
             return "this key is required"
         case "model_type" | "dict_type":
             return "expected keys and values"
+        case "date_from_datetime_parsing":
+            return "expected a date written as YYYY-MM-DD"
         case "too_short":
             return "give at least one"
     message = error["msg"].removeprefix("Value error, ")

@@ -11,6 +11,8 @@ MISTAKES = {
     "  b: {graph: m:g, model: gpt-4o}": 'line 5: versions.b.model: the model "gpt-4o" names no',
     "  ../b: {function: m:f}": "line 5: versions.../b: a version's name may hold",
     "schedule: {timezone: Mars}": 'line 5: schedule.timezone: "Mars" is no time zone',
+    "today: 15/01/2026": "line 5: today: expected a date written as YYYY-MM-DD.",
+    "columns:\n  question:\xa0Frage": "line 6: a no-break space follows the colon",
     "reference: b": 'reference: there is no version "b"',
     "today: 2026-02-30": "not valid YAML",
     "\tjudge: x": "line 5: not valid YAML",

@@ -47,4 +47,6 @@ def main() -> None:
 
 
 for name in _COMMANDS.split():
-    main.add_command(import_module(f"{__name__}.{name}").command)
+    command = import_module(f"{__name__}.{name}").command
+    command.short_help = command.help.partition("\n\n")[0]  # Click would cut it off with "...".
+    main.add_command(command)
