@@ -93,7 +93,8 @@ def _check_all(workbench: Workbench, requests: dict[str, Request]) -> None:
 
 def _retrying(workbench: Workbench, name: str, request: Request) -> Request:
     earlier = latest(workbench.store, name)
-    if earlier.result().verdict != "inconclusive" and not earlier.result().outcomes.unscored:
+    result = earlier.result()
+    if result.verdict != "inconclusive" and not result.outcomes.unscored:
         workbench.watcher.note(f"{earlier.id} has no unscored case.")
     if request.but(trigger=Request().trigger, fresh=False) != Request():
         raise BadInput("--retry-errors takes its options from the evaluation that it completes.")

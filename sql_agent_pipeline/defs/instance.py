@@ -11,8 +11,8 @@ import yaml
 from sql_agent_pipeline.config import ClusterConfig
 from sql_agent_pipeline.defs import quick_storage
 from sql_agent_pipeline.defs.assets import versions
+from sql_agent_pipeline.defs.job import require_cluster_extra
 from sql_agent_pipeline.defs.liveness import fail_dead_runs
-from sql_agent_pipeline.errors import require_extra
 from sql_agent_pipeline.files import write_atomically
 from sql_agent_pipeline.history.store import Store
 from sql_agent_pipeline.project import Project
@@ -69,7 +69,7 @@ def delete_runs(project: Project, run_ids: Iterable[str | None]) -> None:
 
 
 def _cluster_settings(cluster: ClusterConfig) -> dict[str, Any]:
-    require_extra("cluster", "dagster_celery", "dagster_postgres", "redis")
+    require_cluster_extra()
     from sql_agent_pipeline.defs.cluster import check_servers
 
     check_servers(cluster)

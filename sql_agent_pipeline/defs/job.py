@@ -27,10 +27,14 @@ def executor_for(cluster: ClusterConfig | None) -> dg.ExecutorDefinition:
     if cluster is None:
         # The agent and its queries have processes of their own; one for each step would be slow.
         return dg.in_process_executor
-    require_extra("cluster", "dagster_celery", "dagster_postgres", "redis")
+    require_cluster_extra()
     from sql_agent_pipeline.defs.cluster import executor
 
     return executor(cluster)
+
+
+def require_cluster_extra() -> None:
+    require_extra("cluster", "dagster_celery", "dagster_postgres", "redis")
 
 
 def run_config(request: Request, log_level: str) -> dict[str, Any]:
