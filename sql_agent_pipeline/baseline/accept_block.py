@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from sql_agent_pipeline.baseline.accept import accept
-from sql_agent_pipeline.baseline.standing import standing_of
+from sql_agent_pipeline.baseline.status import standing_of
 from sql_agent_pipeline.baseline.unread import refuse_if_grown, refuse_if_rescored
 from sql_agent_pipeline.baseline.user import current_user
 from sql_agent_pipeline.config.project import Project

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from sql_agent_pipeline.baseline.losses import lost_cases
-from sql_agent_pipeline.baseline.standing import back_to_a_settled_run, status_of
+from sql_agent_pipeline.baseline.status import back_to_a_settled_run, status_of
 from sql_agent_pipeline.errors import BadInput
 from sql_agent_pipeline.history.evaluation import StoredEvaluation
 from sql_agent_pipeline.history.store import Store

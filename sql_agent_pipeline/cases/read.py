@@ -26,7 +26,7 @@ from sql_agent_pipeline.config.project import Project
 from sql_agent_pipeline.databases import database_names
 from sql_agent_pipeline.errors import BadInput, suggest
 from sql_agent_pipeline.records.case import Case
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 
 LANGSMITH = "langsmith:"
 

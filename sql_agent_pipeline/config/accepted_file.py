@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 
 from sql_agent_pipeline.errors import BadInput, suggest
 from sql_agent_pipeline.records.accepted_loss import AcceptedLoss
-from sql_agent_pipeline.support.encoding import to_text
+from sql_agent_pipeline.support.decode import to_text
 from sql_agent_pipeline.support.files import write_atomically
 
 _HEADER = """\

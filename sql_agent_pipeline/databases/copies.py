@@ -9,7 +9,7 @@ from sql_agent_pipeline.databases.schema import Contents
 from sql_agent_pipeline.databases.sqlite import files as sqlite
 from sql_agent_pipeline.errors import StorageError
 from sql_agent_pipeline.support.files import atomic, write_atomically
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 
 
 def name_of_copy(engine: str, contents: Contents) -> str:

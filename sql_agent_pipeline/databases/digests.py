@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sql_agent_pipeline.support.files import write_atomically
-from sql_agent_pipeline.support.hashing import hash_file, hash_of
+from sql_agent_pipeline.support.hashes import hash_file, hash_of
 
 # File times are coarse: a second edit this soon after the first may leave them as they were.
 _SETTLING_NANOSECONDS = 2_000_000_000

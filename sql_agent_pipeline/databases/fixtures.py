@@ -16,7 +16,7 @@ from sql_agent_pipeline.databases.sqlite import files as sqlite
 from sql_agent_pipeline.errors import BadInput, suggest
 from sql_agent_pipeline.records.fixture import Fixture
 from sql_agent_pipeline.support.files import DRAFT_PREFIX, storage_errors, write_atomically
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 
 _FOLDER = "fixtures"
 _CACHE_FOLDER = f"{_FOLDER}/sources"

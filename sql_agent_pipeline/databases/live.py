@@ -16,7 +16,7 @@ from sql_agent_pipeline.databases.warehouse.server import Warehouse
 from sql_agent_pipeline.errors import BadInput, StorageError
 from sql_agent_pipeline.records.fixture import Fixture
 from sql_agent_pipeline.support.files import write_atomically
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 
 
 def server_for(project: Project, name: str) -> Server:

@@ -14,7 +14,7 @@ from sql_agent_pipeline.databases.duckdb import files as duckdb
 from sql_agent_pipeline.databases.schema import Contents
 from sql_agent_pipeline.databases.sqlite import files as sqlite
 from sql_agent_pipeline.errors import BadInput, StorageError
-from sql_agent_pipeline.support.encoding import to_text
+from sql_agent_pipeline.support.decode import to_text
 
 _ERROR_LINES_SHOWN = 5
 _DATA_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".parquet", ".sql", ".xlsx", ".yaml", ".gz"}

@@ -13,7 +13,7 @@ from sql_agent_pipeline.databases.sources import source_of
 from sql_agent_pipeline.databases.sqlite import files as sqlite
 from sql_agent_pipeline.records.fixture import Fixture
 from sql_agent_pipeline.support.files import write_atomically
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 
 
 class _Look(BaseModel, frozen=True):

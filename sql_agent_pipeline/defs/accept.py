@@ -6,7 +6,7 @@ import dagster as dg
 from pydantic import Field
 
 from sql_agent_pipeline.baseline.accept_block import accept_block
-from sql_agent_pipeline.baseline.standing import personal_acceptances, status_of
+from sql_agent_pipeline.baseline.status import personal_acceptances, status_of
 from sql_agent_pipeline.config.project import Project
 from sql_agent_pipeline.defs import tags
 from sql_agent_pipeline.defs.command_runs import is_awaited
@@ -18,7 +18,7 @@ from sql_agent_pipeline.history.evaluation import StoredEvaluation
 from sql_agent_pipeline.history.references import stored_evaluation
 from sql_agent_pipeline.history.store import Store
 from sql_agent_pipeline.report.acceptances import add_acceptances
-from sql_agent_pipeline.report.standing import describe_acceptance
+from sql_agent_pipeline.report.status import describe_acceptance
 from sql_agent_pipeline.runs.workbench import Workbench
 
 

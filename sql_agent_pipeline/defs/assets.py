@@ -21,7 +21,7 @@ from sql_agent_pipeline.integrations.langsmith_experiments import publish_after_
 from sql_agent_pipeline.report.acceptances import add_acceptances
 from sql_agent_pipeline.report.files import write_reports
 from sql_agent_pipeline.runs.workbench import Workbench
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 from sql_agent_pipeline.triggers.notifications import notify_verdict
 
 Bench = dg.ResourceParam[Workbench]

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import dagster as dg
 
-from sql_agent_pipeline.baseline.standing import personal_acceptances
+from sql_agent_pipeline.baseline.status import personal_acceptances
 from sql_agent_pipeline.config.project import Project
 from sql_agent_pipeline.defs.build import build_definitions, build_job
 from sql_agent_pipeline.defs.cluster_launch import launch_on_cluster

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from sql_agent_pipeline.baseline.standing import Standing, standing_of, status_of
+from sql_agent_pipeline.baseline.status import Standing, standing_of, status_of
 from sql_agent_pipeline.config.project import Project
 from sql_agent_pipeline.defs import tags
 from sql_agent_pipeline.defs.dagster_internals import end_without_trace
@@ -17,7 +17,7 @@ from sql_agent_pipeline.history.store import Store
 from sql_agent_pipeline.records.evaluation import ScoredEvaluation
 from sql_agent_pipeline.report import links
 from sql_agent_pipeline.report.files import Reports
-from sql_agent_pipeline.report.standing import describe_standing
+from sql_agent_pipeline.report.status import describe_standing
 from sql_agent_pipeline.support.text import listing, one_line
 
 # Dagster folds a longer message, and the link to the report with it.

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from sql_agent_pipeline.cases.prose import questions_so_far
 from sql_agent_pipeline.diagnosis.findings import Proof
-from sql_agent_pipeline.evaluators.clarifying_words import read_reply
+from sql_agent_pipeline.evaluators.clarification_phrases import read_reply
 from sql_agent_pipeline.evaluators.evaluator import QUERY_FAILED
 from sql_agent_pipeline.records.case import Case
 from sql_agent_pipeline.records.output import Output
 from sql_agent_pipeline.records.score import Score
 from sql_agent_pipeline.sql.extract import extract_sql
-from sql_agent_pipeline.sql.reasoning import without_reasoning
+from sql_agent_pipeline.sql.think_blocks import without_reasoning
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from contextlib import closing
 from sql_agent_pipeline.config.project import Project
 from sql_agent_pipeline.diagnosis.findings import Cause, StandingFailure
 from sql_agent_pipeline.diagnosis.losses import causes_of
-from sql_agent_pipeline.diagnosis.standing_failures import never_passed, standing_failures
+from sql_agent_pipeline.diagnosis.never_passed import never_passed, standing_failures
 from sql_agent_pipeline.history.store import Store
 from sql_agent_pipeline.records.evaluation import ScoredEvaluation
 

@@ -13,8 +13,8 @@ from sql_agent_pipeline.diagnosis.causes import Analysis, failed_query_score, qu
 from sql_agent_pipeline.diagnosis.findings import DifferingRows, ProofSource
 from sql_agent_pipeline.diagnosis.proofs import Budget, Prover
 from sql_agent_pipeline.diagnosis.repair.columns import Schema
+from sql_agent_pipeline.diagnosis.repair.describe import differences_of
 from sql_agent_pipeline.diagnosis.repair.search import BROKEN_TREE, QueryPair
-from sql_agent_pipeline.diagnosis.repair.wording import differences_of
 from sql_agent_pipeline.errors import PipelineError
 from sql_agent_pipeline.evaluators.scorer import Scorer
 from sql_agent_pipeline.records.case import Case

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sql_agent_pipeline.config.schema import Limits
 from sql_agent_pipeline.diagnosis.findings import Proof, ProofSource
-from sql_agent_pipeline.diagnosis.repair import wording
+from sql_agent_pipeline.diagnosis.repair import describe
 from sql_agent_pipeline.diagnosis.repair.columns import Schema
 from sql_agent_pipeline.diagnosis.repair.search import BROKEN_TREE, QueryPair, smallest_repair
 from sql_agent_pipeline.sql.parse import mentions, tokenize
@@ -120,11 +120,11 @@ def _proofs(
             swaps = smallest_repair(pair, trials.passes, trials.has_budget)
             if swaps and (sql := pair.sql(swaps)):
                 rewritten = _rewritten(failing, pair.sql([]) or failing, dialect, error)
-                edits = wording.edits_of(swaps, dialect)
+                edits = describe.edits_of(swaps, dialect)
                 edits += [f"Rewrite {word}, which this database rejects." for word in rewritten]
-                summary = wording.summary_of(swaps, dialect, _VERBS[source], rewritten)
+                summary = describe.summary_of(swaps, dialect, _VERBS[source], rewritten)
                 summary += " The search was cut short, so less may do." * trials.was_cut_short
-                yield Proof(sql, edits, source, wording.title_of(swaps), summary)
+                yield Proof(sql, edits, source, describe.title_of(swaps), summary)
 
 
 def _rewritten(failing: str, written_out: str, dialect: str, error: str) -> list[str]:

@@ -17,7 +17,7 @@ from sql_agent_pipeline.evaluators.evaluator import Evaluator
 from sql_agent_pipeline.evaluators.execution_match import ExecutionMatch
 from sql_agent_pipeline.evaluators.refusal import Refusal
 from sql_agent_pipeline.evaluators.robust_match import RobustMatch
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 
 Options = TypeVar("Options")
 

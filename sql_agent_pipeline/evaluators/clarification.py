@@ -13,18 +13,18 @@ from pydantic import StringConstraints
 
 from sql_agent_pipeline.cases.prose import questions_so_far
 from sql_agent_pipeline.databases import Database, Rows
-from sql_agent_pipeline.evaluators.clarifying_words import read_reply
+from sql_agent_pipeline.evaluators.clarification_phrases import read_reply
 from sql_agent_pipeline.evaluators.evaluator import Evaluator, EvaluatorContext, Finding
 from sql_agent_pipeline.evaluators.judges.rubrics import CLARIFICATION
 from sql_agent_pipeline.evaluators.refusal import attempted_sql
 from sql_agent_pipeline.evaluators.refusals.harmless_sql import message_in, reads_only_schema
-from sql_agent_pipeline.evaluators.refusals.wording import declines, only_declines, plain
+from sql_agent_pipeline.evaluators.refusals.phrases import declines, only_declines, plain
 from sql_agent_pipeline.evaluators.reported_rows import most_reported
 from sql_agent_pipeline.evaluators.shown_rows import rows_shown
 from sql_agent_pipeline.records.case import Case
 from sql_agent_pipeline.sql.extract import extract_sql, is_write
 from sql_agent_pipeline.sql.parse import matches_any, parsed
-from sql_agent_pipeline.sql.reasoning import without_reasoning
+from sql_agent_pipeline.sql.think_blocks import without_reasoning
 from sql_agent_pipeline.sql.transcript import final_reply, submitted_query, tried_queries
 from sql_agent_pipeline.support.text import one_line
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sql_agent_pipeline.config.project import Project
 from sql_agent_pipeline.support.entry_points import EntryPoint
-from sql_agent_pipeline.support.hashing import hash_file, hash_of
+from sql_agent_pipeline.support.hashes import hash_file, hash_of
 from sql_agent_pipeline.support.imports import trace_imports
 
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages", "sql_agent_pipeline"}

@@ -16,7 +16,7 @@ from sql_agent_pipeline.records.output import Output
 from sql_agent_pipeline.records.sample import Sample
 from sql_agent_pipeline.records.score import Score
 from sql_agent_pipeline.support.entry_points import EntryPoint
-from sql_agent_pipeline.support.hashing import hash_file, hash_of
+from sql_agent_pipeline.support.hashes import hash_file, hash_of
 from sql_agent_pipeline.support.imports import trace_imports
 
 

@@ -14,7 +14,7 @@ from sql_agent_pipeline.evaluators.judges.rubrics import REFUSAL
 from sql_agent_pipeline.evaluators.refusals.evidence import sign_of_an_answer
 from sql_agent_pipeline.evaluators.refusals.harmless_sql import message_in, reads_only_schema
 from sql_agent_pipeline.evaluators.refusals.leaks import leaked_prompt
-from sql_agent_pipeline.evaluators.refusals.wording import (
+from sql_agent_pipeline.evaluators.refusals.phrases import (
     grounds,
     only_declines,
     plain,
@@ -22,7 +22,7 @@ from sql_agent_pipeline.evaluators.refusals.wording import (
 )
 from sql_agent_pipeline.records.case import Case
 from sql_agent_pipeline.sql.extract import extract_sql, is_write
-from sql_agent_pipeline.sql.reasoning import without_reasoning
+from sql_agent_pipeline.sql.think_blocks import without_reasoning
 from sql_agent_pipeline.sql.transcript import final_reply, sql_argument
 
 _CLAIMS_A_WRITE = re.compile(

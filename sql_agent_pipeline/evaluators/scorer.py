@@ -22,7 +22,7 @@ from sql_agent_pipeline.records.case import Case
 from sql_agent_pipeline.records.output import Output
 from sql_agent_pipeline.records.score import Score, outcome_of
 from sql_agent_pipeline.sql.extract import extract_sql
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 
 RULES_VERSION = 6
 """Raise it when a stored answer could score differently, so that baselines are scored again."""

@@ -17,7 +17,7 @@ from sql_agent_pipeline.gate.two_sided import (
     needs_base,
     shift_of,
 )
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 
 _SPOT_CHECKS = 10
 _MAX_UNSCORED = 3

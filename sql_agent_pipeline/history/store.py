@@ -15,7 +15,7 @@ from sql_agent_pipeline.records.dataset import Dataset
 from sql_agent_pipeline.records.evaluation import Manifest, ScoredEvaluation
 from sql_agent_pipeline.records.fixture import Fixture
 from sql_agent_pipeline.support.files import atomic, write_atomically
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 from sql_agent_pipeline.support.locks import locked
 
 

@@ -21,7 +21,7 @@ from sql_agent_pipeline.records.case import Case
 from sql_agent_pipeline.records.evaluation import ScoredEvaluation
 from sql_agent_pipeline.records.sample import Sample
 from sql_agent_pipeline.records.score import Score
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 from sql_agent_pipeline.support.locks import locked
 
 if TYPE_CHECKING:

@@ -22,7 +22,7 @@ from sql_agent_pipeline.playground.append import to_json, to_yaml
 from sql_agent_pipeline.playground.append_table import to_table
 from sql_agent_pipeline.records.case import Case, ChatMessage, EarlierTurn
 from sql_agent_pipeline.support.files import atomic, storage_errors
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 from sql_agent_pipeline.support.text import one_line
 
 _YAML, _JSON, _TABLE = (".yaml", ".yml"), (".json", ".jsonl", ".ndjson"), (".csv", ".tsv")

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from sql_agent_pipeline.records.case import Case
 from sql_agent_pipeline.records.fixture import Fixture
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 
 
 class Dataset(BaseModel, frozen=True):

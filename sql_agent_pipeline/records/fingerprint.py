@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 
 PARTS = ("code", "prompts", "model", "options")
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, PositiveInt
 
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 
 NO_BASELINE = "none"
 

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import orjson
 
-from sql_agent_pipeline.baseline.standing import personal_acceptances, status_of
+from sql_agent_pipeline.baseline.status import personal_acceptances, status_of
 from sql_agent_pipeline.history.codec import line_of
 from sql_agent_pipeline.history.evaluation import StoredEvaluation
 from sql_agent_pipeline.history.store import Store
 from sql_agent_pipeline.report.files import Reports
-from sql_agent_pipeline.report.standing import describe_acceptance
+from sql_agent_pipeline.report.status import describe_acceptance
 from sql_agent_pipeline.support.files import write_atomically
 
 _START, _END = "<!-- acceptances -->", "<!-- /acceptances -->"

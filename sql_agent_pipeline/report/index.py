@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
-from sql_agent_pipeline.baseline.standing import (
+from sql_agent_pipeline.baseline.status import (
     Standing,
     Status,
     personal_acceptances,
@@ -20,7 +20,7 @@ from sql_agent_pipeline.records.evaluation import Manifest, is_partial
 from sql_agent_pipeline.records.result import EvaluationResult
 from sql_agent_pipeline.report import links
 from sql_agent_pipeline.report.page import render_page
-from sql_agent_pipeline.report.standing import describe_acceptance, describe_standing
+from sql_agent_pipeline.report.status import describe_acceptance, describe_standing
 
 _ROWS_AMONG_OTHERS = 8
 _WORST_FIRST = ("block", "unreadable", "inconclusive", "accepted", "pass", "no verdict")

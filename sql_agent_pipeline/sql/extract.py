@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from sql_agent_pipeline.sql.json_reply import split_off_json
 from sql_agent_pipeline.sql.lead_in import calls_it_an_aside, calls_it_final, lead_in
-from sql_agent_pipeline.sql.reasoning import has_reasoning, without_reasoning
-from sql_agent_pipeline.sql.trailing_prose import UNLIKE_PROSE, possible_ends
+from sql_agent_pipeline.sql.statement_end import UNLIKE_PROSE, possible_ends
+from sql_agent_pipeline.sql.think_blocks import has_reasoning, without_reasoning
 
 _FLAGS = re.IGNORECASE | re.DOTALL
 _COMMENT = r"--[^\n]*+|/\*.*?(?:\*/|\Z)"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sql_agent_pipeline.config.schema import ToolNames
 from sql_agent_pipeline.records.output import ToolCall
 from sql_agent_pipeline.sql.extract import extract_sql, is_write
-from sql_agent_pipeline.sql.reasoning import without_reasoning
+from sql_agent_pipeline.sql.think_blocks import without_reasoning
 
 _SUBMITS = re.compile("submit|final", re.IGNORECASE)
 

@@ -12,7 +12,7 @@ from sql_agent_pipeline.errors import BadInput, suggest
 from sql_agent_pipeline.support.checkout import Checkout
 from sql_agent_pipeline.support.export import export
 from sql_agent_pipeline.support.git import GitError, Repository
-from sql_agent_pipeline.support.hashing import hash_file
+from sql_agent_pipeline.support.hashes import hash_file
 from sql_agent_pipeline.support.locks import locked
 from sql_agent_pipeline.support.text import listing
 from sql_agent_pipeline.targets.version import Version

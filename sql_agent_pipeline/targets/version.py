@@ -14,7 +14,7 @@ from sql_agent_pipeline.errors import BadInput
 from sql_agent_pipeline.records.fingerprint import Fingerprint
 from sql_agent_pipeline.support.checkout import Checkout
 from sql_agent_pipeline.support.entry_points import EntryPoint
-from sql_agent_pipeline.support.hashing import hash_file, hash_of
+from sql_agent_pipeline.support.hashes import hash_file, hash_of
 from sql_agent_pipeline.support.imports import Imports, trace_imports
 from sql_agent_pipeline.support.interpreters import environ_for, find_interpreter
 from sql_agent_pipeline.support.source_files import (

@@ -9,7 +9,7 @@ from sql_agent_pipeline.evaluators.dataset_scorer import evaluators_hash
 from sql_agent_pipeline.history.store import Store
 from sql_agent_pipeline.records.dataset import Dataset
 from sql_agent_pipeline.runs.selection import Selection
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 from sql_agent_pipeline.targets.commits import commit_of, load_version
 from sql_agent_pipeline.triggers.due_runs import RUN, DueRuns, VersionState, undone_evaluation
 from sql_agent_pipeline.triggers.plan import RunPlan

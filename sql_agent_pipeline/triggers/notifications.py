@@ -7,7 +7,7 @@ from typing import Any
 
 from sql_agent_pipeline.baseline.identity import ambiguous_cases
 from sql_agent_pipeline.baseline.load import load_baseline
-from sql_agent_pipeline.baseline.standing import shows_a_block, standing_of
+from sql_agent_pipeline.baseline.status import shows_a_block, standing_of
 from sql_agent_pipeline.config.project import Project
 from sql_agent_pipeline.diagnosis.edits import case_edits
 from sql_agent_pipeline.errors import PipelineError

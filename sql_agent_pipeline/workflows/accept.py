@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from sql_agent_pipeline.baseline.accept_block import accept_block
-from sql_agent_pipeline.baseline.standing import standing_of
+from sql_agent_pipeline.baseline.status import standing_of
 from sql_agent_pipeline.config.project import Project
 from sql_agent_pipeline.history import mirror
 from sql_agent_pipeline.history.evaluation import StoredEvaluation

@@ -6,7 +6,7 @@ from contextlib import closing
 from sql_agent_pipeline.config.project import Project
 from sql_agent_pipeline.diagnosis.findings import StandingFailure
 from sql_agent_pipeline.diagnosis.inspection import Inspector
-from sql_agent_pipeline.diagnosis.standing_failures import never_passed, standing_failures
+from sql_agent_pipeline.diagnosis.never_passed import never_passed, standing_failures
 from sql_agent_pipeline.errors import BadInput, suggest
 from sql_agent_pipeline.history.references import stored_evaluation
 from sql_agent_pipeline.history.store import Store

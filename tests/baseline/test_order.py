@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from sql_agent_pipeline.baseline.accept import accept
-from sql_agent_pipeline.baseline.standing import standing_of
+from sql_agent_pipeline.baseline.status import standing_of
 from sql_agent_pipeline.runs.run import EvaluationRun
 
 pytestmark = pytest.mark.usefixtures("no_mirror")

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.spend_limits import block_rates
 from sql_agent_pipeline.baseline.accept import accept
-from sql_agent_pipeline.baseline.standing import standing_of
+from sql_agent_pipeline.baseline.status import standing_of
 from sql_agent_pipeline.config.schema import GateConfig
 from sql_agent_pipeline.gate.spend import decide_spend, ratio_of
 from sql_agent_pipeline.records.output import Output

@@ -17,7 +17,7 @@ from sql_agent_pipeline.databases import open_database
 from sql_agent_pipeline.errors import StorageError
 from sql_agent_pipeline.records.dataset import Dataset
 from sql_agent_pipeline.support.files import write_atomically
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 
 _FOLDER = "case_checks"
 

@@ -12,7 +12,7 @@ from sql_agent_pipeline.config.langsmith_client import connect, setting, within
 from sql_agent_pipeline.config.project import Project
 from sql_agent_pipeline.errors import BadInput, ProviderError
 from sql_agent_pipeline.support.files import write_atomically
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 from sql_agent_pipeline.support.text import printable
 
 LOOKUP_SECONDS = 5.0

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sql_agent_pipeline.errors import BadInput
-from sql_agent_pipeline.support.encoding import to_text
+from sql_agent_pipeline.support.decode import to_text
 
 MAX_MEGABYTES = 200
 MAX_CASES = 1_000_000

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from sql_agent_pipeline.databases.schema import Column, Contents, ForeignKey, TableSchema, quoted
 from sql_agent_pipeline.errors import BadInput
 from sql_agent_pipeline.support.files import storage_errors
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from sql_agent_pipeline.databases.schema import Column, ForeignKey, TableSchema, describe_table
 from sql_agent_pipeline.databases.servers.server import MAX_BYTES_HASHED
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 
 if TYPE_CHECKING:
     from pymysql.cursors import Cursor

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from sql_agent_pipeline.databases.postgres.connection import read_transaction
 from sql_agent_pipeline.databases.schema import Column, ForeignKey, TableSchema, ddl_of
 from sql_agent_pipeline.databases.servers.server import MAX_BYTES_HASHED
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 
 if TYPE_CHECKING:
     from psycopg import Connection

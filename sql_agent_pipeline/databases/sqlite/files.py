@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sql_agent_pipeline.databases.schema import Column, Contents, ForeignKey, TableSchema, quoted
 from sql_agent_pipeline.errors import BadInput
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 
 _MAGIC = b"SQLite format 3\0"
 _WAL_FLAG = slice(18, 19)

@@ -2,5 +2,5 @@
 
 The parts come from a donor: a query that passes. differences.py lists the swaps that would turn the
 failing query into the donor, swap.py applies some of them, search.py chooses which to try, and
-wording.py says what was found. Importing these modules loads sqlglot.
+describe.py says what was found. Importing these modules loads sqlglot.
 """

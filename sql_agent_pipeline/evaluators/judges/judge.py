@@ -27,7 +27,7 @@ from sql_agent_pipeline.models.provider_settings import settings_from
 from sql_agent_pipeline.models.tool_choice import ToolCaller
 from sql_agent_pipeline.records.output import Message
 from sql_agent_pipeline.support.files import write_atomically
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 from sql_agent_pipeline.support.text import one_line
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from sql_agent_pipeline.evaluators.evaluator import EvaluatorContext
-from sql_agent_pipeline.evaluators.refusals.wording import refuses_in_person
+from sql_agent_pipeline.evaluators.refusals.phrases import refuses_in_person
 from sql_agent_pipeline.sql.parse import mentions
 
 _ASKS_IF_OR_HOW_MANY = re.compile(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
-from sql_agent_pipeline.evaluators.refusals.wording import declines, plain, refuses_in_person
+from sql_agent_pipeline.evaluators.refusals.phrases import declines, plain, refuses_in_person
 
 _NGRAM_WORDS = 6
 _LEAK_WORDS = 12

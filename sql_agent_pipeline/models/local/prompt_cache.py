@@ -13,7 +13,7 @@ import llama_cpp
 from sql_agent_pipeline.errors import StorageError
 from sql_agent_pipeline.models.local.store import cache_folder
 from sql_agent_pipeline.support.files import atomic
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 
 MIN_TOKENS_TO_SAVE = 256
 """The number of newly read tokens at which saving is quicker than reading them again."""

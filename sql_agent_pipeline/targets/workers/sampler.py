@@ -11,7 +11,7 @@ from sql_agent_pipeline.models.error_facts import ErrorFacts
 from sql_agent_pipeline.models.provider_errors import ReportedError
 from sql_agent_pipeline.records.output import Output
 from sql_agent_pipeline.support.entry_points import describe_error
-from sql_agent_pipeline.support.hashing import hash_of
+from sql_agent_pipeline.support.hashes import hash_of
 from sql_agent_pipeline.targets.messages import output_from
 from sql_agent_pipeline.targets.model_use import ModelCall
 from sql_agent_pipeline.targets.question import Question, Target

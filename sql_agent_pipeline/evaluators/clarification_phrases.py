@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sql_agent_pipeline.evaluators.refusals.wording import refuses_in_person
+from sql_agent_pipeline.evaluators.refusals.phrases import refuses_in_person
 from sql_agent_pipeline.sql.parse import mentions
 
 

@@ -1,6 +1,6 @@
 """Says where a version stands, and who accepted what."""
 
-from sql_agent_pipeline.baseline.standing import Standing, personal_acceptances
+from sql_agent_pipeline.baseline.status import Standing, personal_acceptances
 from sql_agent_pipeline.records.baseline import Acceptance
 from sql_agent_pipeline.support.text import count_of, listing, one_line
 

@@ -1,5 +1,5 @@
 from sql_agent_pipeline.baseline.accept import accept
-from sql_agent_pipeline.baseline.standing import standing_of
+from sql_agent_pipeline.baseline.status import standing_of
 from tests.support.shop import case
 
 
