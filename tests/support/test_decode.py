@@ -16,3 +16,8 @@ def test_unicode_text_is_never_garbled(encoding, text):
 @pytest.mark.parametrize("text", ["é", "q\néx", "Köln,5 €", "“hi” – ½ ©", "ÉÀÇ ñ¿¡"])
 def test_a_short_windows_file_is_read(text):
     assert to_text(text.encode("cp1252"), "a.csv") == text
+
+
+def test_one_accent_at_the_end_of_a_long_windows_file_is_read():
+    text = "question\n" + "How many tracks are there?\n" * 20_000 + "Name the café"
+    assert to_text(text.encode("cp1252"), "a.csv") == text
