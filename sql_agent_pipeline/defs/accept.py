@@ -18,6 +18,7 @@ from sql_agent_pipeline.history.evaluation import StoredEvaluation
 from sql_agent_pipeline.history.references import stored_evaluation
 from sql_agent_pipeline.history.store import Store
 from sql_agent_pipeline.report.acceptances import add_acceptances
+from sql_agent_pipeline.report.links import ACCEPT_JOB, ACCEPT_OP
 from sql_agent_pipeline.report.status import describe_acceptance
 from sql_agent_pipeline.runs.workbench import Workbench
 
@@ -31,10 +32,6 @@ class AcceptOptions(dg.Config):
     user: str | None = Field(default=None, description="Your name. Default: the server's user.")
 
 
-@dg.op(
-    description="Makes a blocked evaluation, or some of its cases, the baseline.",
-    out=dg.Out(dg.Nothing),
-)
 def accept_evaluation(
     context: dg.OpExecutionContext, config: AcceptOptions, workbench: dg.ResourceParam[Workbench]
 ) -> Iterator[dg.AssetCheckEvaluation | dg.Output[None]]:
@@ -70,14 +67,20 @@ def accept_evaluation(
     yield dg.Output(None, metadata={"accepted": accepted} | report_links(instance, project, stored))
 
 
-def define_accept_job(name: str) -> dg.JobDefinition:
+def define_accept_job(prefix: str) -> dg.JobDefinition:
+    accept = dg.op(
+        name=prefix + ACCEPT_OP,
+        description="Makes a blocked evaluation, or some of its cases, the baseline.",
+        out=dg.Out(dg.Nothing),
+    )(accept_evaluation)
+
     @dg.job(
-        name=name,
+        name=prefix + ACCEPT_JOB,
         description="Accepts a version's block as intended, in your name and with your reason.",
         executor_def=dg.in_process_executor,
     )
     def job() -> None:
-        accept_evaluation()
+        accept.alias(ACCEPT_OP)()  # So the run's config is the same under any prefix.
 
     return job
 

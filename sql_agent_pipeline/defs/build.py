@@ -18,7 +18,6 @@ from sql_agent_pipeline.defs.resources import (
 )
 from sql_agent_pipeline.defs.triggers import nightly_schedule, sensors
 from sql_agent_pipeline.errors import BadInput
-from sql_agent_pipeline.report.links import ACCEPT_JOB
 
 
 def build_definitions(config: str | Path | None = None, *, prefix: str = "") -> dg.Definitions:
@@ -49,7 +48,7 @@ def _definitions(config_path: Path, prefix: str, log_level: str | None) -> dg.De
     job = define_job(cluster)
     return dg.Definitions(
         assets=ASSETS,
-        jobs=[job, define_accept_job(prefix + ACCEPT_JOB)],
+        jobs=[job, define_accept_job(prefix)],
         schedules=[nightly_schedule(config_path, job, when, f"{prefix}nightly", log_level)],
         sensors=sensors(config_path, job, prefix, log_level),
         resources={

@@ -1,4 +1,4 @@
-"""What Dagster has no public way to do to a run in this process."""
+"""What Dagster has no public way to do. pyproject.toml caps its version for this."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +10,12 @@ from dagster._core.remote_origin import (
     RemoteJobOrigin,
     RemoteRepositoryOrigin,
 )
+
+NO_COMPUTE_LOGS = {
+    "module": "dagster._core.storage.noop_compute_log_manager",
+    "class": "NoOpComputeLogManager",
+}
+"""The setting in dagster.yaml under which no step's output is stored."""
 
 
 def locate_new_runs(

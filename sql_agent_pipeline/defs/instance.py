@@ -10,6 +10,7 @@ import yaml
 
 from sql_agent_pipeline.config.project import Project
 from sql_agent_pipeline.config.schema import ClusterConfig
+from sql_agent_pipeline.defs.dagster_internals import NO_COMPUTE_LOGS
 from sql_agent_pipeline.defs.job import require_cluster_extra
 from sql_agent_pipeline.defs.liveness import fail_dead_runs
 from sql_agent_pipeline.defs.partitions import add_partitions
@@ -34,10 +35,7 @@ _SETTINGS: dict[str, Any] = {
         }
     },
     # Captured output could hold a key that the agent printed.
-    "compute_logs": {
-        "module": "dagster._core.storage.noop_compute_log_manager",
-        "class": "NoOpComputeLogManager",
-    },
+    "compute_logs": NO_COMPUTE_LOGS,
     "retention": {"sensor": {"purge_after_days": {"skipped": 2}}},
 }
 

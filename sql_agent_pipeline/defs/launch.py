@@ -19,7 +19,7 @@ from sql_agent_pipeline.errors import BadInput, PipelineError, StorageError
 from sql_agent_pipeline.history.evaluation import StoredEvaluation
 from sql_agent_pipeline.records.evaluation import ScoredEvaluation
 from sql_agent_pipeline.records.request import Request
-from sql_agent_pipeline.report.links import ACCEPT_JOB
+from sql_agent_pipeline.report.links import ACCEPT_JOB, ACCEPT_OP
 from sql_agent_pipeline.runs.workbench import Workbench
 from sql_agent_pipeline.triggers.notifications import notify_failure
 
@@ -62,7 +62,7 @@ def show_acceptance(project: Project, stored: StoredEvaluation) -> None:
         "reason": acceptance.reason or "",
         "user": acceptance.user,
     }
-    config = run_config(request, "CRITICAL") | {"ops": {"accept_evaluation": {"config": options}}}
+    config = run_config(request, "CRITICAL") | {"ops": {ACCEPT_OP: {"config": options}}}
     with open_instance(project) as instance:
         adopt_runs(instance)
         job = build_definitions(project.config_path).resolve_job_def(ACCEPT_JOB)

@@ -12,7 +12,6 @@ from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatResult
 from langchain_core.rate_limiters import InMemoryRateLimiter
 from langchain_openai import ChatOpenAI
-from openai.resources.chat import AsyncCompletions
 from pydantic import PrivateAttr, SecretStr
 
 from sql_agent_pipeline.config.project import Project
@@ -20,6 +19,7 @@ from sql_agent_pipeline.config.schema import ModelConfig
 from sql_agent_pipeline.errors import BadInput, ProviderError
 from sql_agent_pipeline.models.endpoint import Endpoint
 from sql_agent_pipeline.models.langchain_internals import InspectsReplies
+from sql_agent_pipeline.models.openai_internals import send_json_as_it_is
 from sql_agent_pipeline.models.provider_errors import ReportedError, error_in_reply
 from sql_agent_pipeline.models.provider_settings import (
     sampling_settings,
@@ -80,19 +80,6 @@ class _ClientPerLoop(openai.DefaultAioHttpClient):
             del self._by_loop[loop]
 
 
-class _JsonCompletions(AsyncCompletions):
-    """Passes messages and tools as `extra_body`, which the SDK sends as it is.
-
-    They are plain JSON already, and converting them again takes a fifth of a sample's CPU.
-    """
-
-    async def create(self, **params: Any) -> Any:
-        body = {key: params[key] for key in ("messages", "tools") if key in params}
-        params["extra_body"] = body | (params.get("extra_body") or {})
-        params.update(dict.fromkeys(body, ()))
-        return await super().create(**params)
-
-
 def openai_model(model: ModelConfig, api_key: str | None, project: Project) -> BaseChatModel:
     limits = project.config.limits
     chat = RetryingChatOpenAI(
@@ -109,7 +96,7 @@ def openai_model(model: ModelConfig, api_key: str | None, project: Project) -> B
         use_responses_api=False if model.base_url else None,
         **sampling_settings(model),
     )
-    chat.async_client = _JsonCompletions(chat.root_async_client)
+    send_json_as_it_is(chat)
     chat._endpoint = Endpoint(limits, _total_tokens)
     return chat
 

@@ -10,6 +10,7 @@ INDEX = "/reports/"
 CODE_LOCATION = "sql_agent_pipeline"
 """As starter/workspace.yaml names it."""
 ACCEPT_JOB = "accept"
+ACCEPT_OP = "accept_evaluation"
 
 
 def report_link(evaluation_id: str) -> str:
@@ -28,5 +29,5 @@ def accept_link(stored: StoredEvaluation) -> str:
     """The launchpad of the accept job, filled in but for the reason."""
     which = {"version": stored.version, "evaluation": stored.id, "scoring": stored.scorings}
     options = {**which, "cases": [], "reason": ""}
-    config = yaml.safe_dump({"ops": {"accept_evaluation": {"config": options}}}, sort_keys=False)
+    config = yaml.safe_dump({"ops": {ACCEPT_OP: {"config": options}}}, sort_keys=False)
     return f"/locations/{CODE_LOCATION}/jobs/{ACCEPT_JOB}/playground/setup?config={quote(config)}"

@@ -1,7 +1,13 @@
+import os
+
 import dagster as dg
 import pytest
 
-from sql_agent_pipeline.defs.dagster_internals import end_without_trace, locate_new_runs
+from sql_agent_pipeline.defs.dagster_internals import (
+    NO_COMPUTE_LOGS,
+    end_without_trace,
+    locate_new_runs,
+)
 
 
 def test_a_run_names_its_code_location_and_is_tagged_before_it_starts():
@@ -35,3 +41,17 @@ def test_only_the_named_error_ends_a_log_without_its_trace(raised, has_trace):
         last = instance.all_logs(done.run_id)[-1]
     assert (done.success, last.message != "Refused") == (False, has_trace)
     assert bool(last.dagster_event.job_failure_data.error) == has_trace
+
+
+def test_nothing_that_a_step_prints_is_stored(tmp_path):
+    @dg.op
+    def leak():
+        os.write(1, b"sk-secret")
+
+    job = dg.GraphDefinition("orders", node_defs=[leak]).to_job()
+    with dg.instance_for_test(
+        {"compute_logs": NO_COMPUTE_LOGS}, temp_dir=str(tmp_path)
+    ) as instance:
+        assert job.execute_in_process(instance=instance).success
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert [path for path in files if b"sk-secret" in path.read_bytes()] == []

@@ -65,8 +65,12 @@ def test_the_projects_own_ui_keeps_the_released_names(shop, monkeypatch):
 
 
 def test_merged_definitions_may_have_their_own_loggers_and_names(shop):
+    @dg.op
+    def accept_evaluation(): ...
+
     @dg.job(name="accept")
-    def theirs(): ...
+    def theirs():
+        accept_evaluation()
 
     nightly = dg.ScheduleDefinition(name="nightly", job_name="accept", cron_schedule="0 0 * * *")
     sensor = dg.SensorDefinition("on_failure", evaluation_fn=lambda: None, job=theirs)
