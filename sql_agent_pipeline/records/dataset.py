@@ -26,6 +26,13 @@ class Dataset(BaseModel, frozen=True):
         )
 
     @property
+    def digest_in_format_1(self) -> str:
+        """That format stored no more than the ids of the cases left out."""
+        if not self.unselected:
+            return self.digest
+        return hash_of(self.model_dump(mode="json", exclude={"unselected"}))
+
+    @property
     def all_cases(self) -> list[Case]:
         return [*self.cases, *self.unselected]
 

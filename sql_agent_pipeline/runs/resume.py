@@ -8,25 +8,31 @@ from filelock import FileLock, Timeout
 
 from sql_agent_pipeline.history.evaluation import StoredEvaluation
 from sql_agent_pipeline.history.store import Store
+from sql_agent_pipeline.records.dataset import Dataset
 from sql_agent_pipeline.records.evaluation import Manifest
 
 RESUMABLE_FOR = timedelta(days=1)
 
 
 def claim(
-    store: Store, wanted: Manifest, locks: ExitStack, is_running: Callable[[str], bool]
+    store: Store,
+    wanted: Manifest,
+    dataset: Dataset,
+    locks: ExitStack,
+    is_running: Callable[[str], bool],
 ) -> StoredEvaluation:
     """The evaluation to work on. It counts as alive until `locks` is closed, or its holder dies.
 
     `is_running` tells whether a Dagster run goes on elsewhere, between steps that hold no lock.
     """
     is_overtaken = False
+    datasets = {wanted.dataset, dataset.digest_in_format_1}
     with store.locked(f"start-{wanted.version}"):
         for earlier in store.evaluations(wanted.version):
             manifest = earlier.manifest
             if wanted.started_at - manifest.started_at > RESUMABLE_FOR:
                 break
-            if not _is_same_work(manifest, wanted):
+            if not _is_same_work(manifest, wanted, datasets):
                 is_overtaken |= _overtakes(earlier, wanted)
                 continue
             run_id = manifest.dagster_run_id
@@ -69,10 +75,10 @@ def _overtakes(later: StoredEvaluation, wanted: Manifest) -> bool:
     )
 
 
-def _is_same_work(earlier: Manifest, wanted: Manifest) -> bool:
+def _is_same_work(earlier: Manifest, wanted: Manifest, datasets: set[str]) -> bool:
     def work(manifest: Manifest) -> tuple[object, ...]:
         flags = manifest.request.model_dump(exclude={"trigger", "fresh"})
         roles = manifest.deterministic, manifest.is_experiment, manifest.request.is_probe
-        return manifest.fingerprint, manifest.dataset, flags, roles
+        return manifest.fingerprint, flags, roles
 
-    return work(earlier) == work(wanted)
+    return earlier.dataset in datasets and work(earlier) == work(wanted)

@@ -99,7 +99,7 @@ class Workbench:
         dataset, source = self._dataset(digest), self.source(version)
         scorer, baseline = self.check(version, dataset)
         manifest = new_manifest(self.project, source.version, self.request, dataset, run_id)
-        stored = claim(self.store, manifest, self._held, is_running)
+        stored = claim(self.store, manifest, dataset, self._held, is_running)
         if stored.is_whole:
             baseline = baseline_for_rescoring(self.project, stored, scorer)
         run = EvaluationRun(self.project, stored, scorer, baseline, self.progress)

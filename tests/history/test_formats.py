@@ -125,7 +125,7 @@ def test_a_state_folder_in_format_2_opens_whole(shop, is_baseline_lost):
 
 
 def test_no_fixture_holds_a_path_of_the_machine_that_made_it():
-    files = contents(HERE / "state_format_1") | contents(HERE / f"state_format_{FORMAT}")
+    files = {p: c for folder in HERE.glob("state_format_*") for p, c in contents(folder).items()}
     for path, content in files.items():
         text = gzip.decompress(content) if path.suffix == ".gz" else content
         assert not re.findall(rb"""(?:["'\s:=]/\w+/|\b[A-Z]:\\\\)[^"]*""", text), path
