@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -28,8 +29,10 @@ from sql_agent_pipeline.sql.think_blocks import without_reasoning
 from sql_agent_pipeline.sql.transcript import final_reply, submitted_query, tried_queries
 from sql_agent_pipeline.support.text import one_line
 
-_ASKS_THE_USER = re.compile("clarif|ask_?(?:the_)?(?:user|human)", re.IGNORECASE)
+_ASKS_THE_USER = re.compile("ask_?(?:the_)?(?:user|human)|(?:ask|request).*clarif", re.IGNORECASE)
+_NOT_SAID = re.compile("(?:type|status|action)$|.*confidence", re.IGNORECASE)
 _NO_JUDGE = "Without a judge, the rules cannot pass the reply, as"
+_MIN_QUERY_WORDS = 4
 _MAX_CHOICES = 50
 _MAX_CHOICE_WIDTH = 3
 
@@ -72,7 +75,11 @@ class Clarification(Evaluator):
         if not reading.asks and "?" not in reply and declines(reply) and only_declines(reply):
             return Finding.of(False, f"The agent declined, and asked nothing: {_excerpt(reply)}")
 
-        guess = _reported(context, reply, answers) or _returned(context, answers, dialect)
+        guess = (
+            _reported(context, reply, answers)
+            or _returned(context, answers, dialect)
+            or _broken_query(context, reply, self.phrases)
+        )
         # The rules know a remark only by its words, and a guess may use those too.
         if context.judge and (guess or reading.doubtful or not reading.is_bare):
             material = {"question": case.question, "reply": reply, "query": guess}
@@ -97,7 +104,12 @@ def _reply(context: EvaluatorContext, dialect: str) -> str:
         reply = without_reasoning(output.sql or "")
     if (sql := extract_sql(reply)) and (message := message_in(sql, dialect)) is not None:
         reply = re.sub(r"```\w*", "\n", reply.replace(sql, message))
-    asked = [_text_of(c.arguments) for c in output.tool_calls if _ASKS_THE_USER.search(c.name)]
+    # A tool such as `check_needs_clarification` speaks to the user only if nothing else does.
+    asked = [
+        _text_of(call.arguments)
+        for call in output.tool_calls
+        if _ASKS_THE_USER.search(call.name) or (not reply and "clarif" in call.name.lower())
+    ]
     return plain("\n".join([*asked, reply]))
 
 
@@ -108,7 +120,7 @@ def _text_of(fields: dict[str, object]) -> str:
             # Any other list may hold rows, which must not be read as options.
             mark = "- " if re.search("option|choice|question", name) else ""
             lines += [f"{mark}{item}" for item in value]
-        elif not (value is None or isinstance(value, bool) or name in ("type", "status", "action")):
+        elif not (value is None or isinstance(value, bool) or _NOT_SAID.match(name)):
             lines.append(str(value))
     return "\n".join(lines)
 
@@ -132,6 +144,14 @@ def _returned(context: EvaluatorContext, answers: list[str], dialect: str) -> st
     """Many agents return the last query that they ran, whether or not it is their answer."""
     sql = context.sql if context.output.sql_source == "submitted" else None
     return sql if sql and matches_any(sql, answers, dialect) else None
+
+
+def _broken_query(context: EvaluatorContext, reply: str, phrases: Sequence[str]) -> str | None:
+    """What it gave as its `sql`, if that is no query, no placeholder and no question either."""
+    text = plain(re.sub(r"--.*|/\*[\s\S]*?\*/", "", without_reasoning(context.output.sql or "")))
+    if len(text.split()) < _MIN_QUERY_WORDS or extract_sql(text) or text in reply:
+        return None
+    return None if read_reply(text, [context.case.question], phrases).only_asks else text
 
 
 def _results(context: EvaluatorContext, queries: list[str]) -> dict[str, list[Rows]]:

@@ -36,7 +36,7 @@ _MEANING = _any(
     r"(?:how|where) (?:\w+ ){0,2}(?:should|shall|would|do|you)|more (?:detail|context|info)\w*",
     r"(?:should|shall|me to) (?:\S+ ){0,3}(?:use|count|rank|include|exclude|treat)(?:e?d)?",
     r"metric|measures?|criteri\w+|threshold|cut-?off|limit|period|range|dates?|(?:sur|last )name",
-    r"rephrase|choose:",
+    r"rephrase|choose:|(?:pick|choose) one|(?:its|their|his|her|the full) name",
 )
 _MEAN_ABROAD = _any(
     "meinen sie|meinst du|voulez-vous dire|refieres?|intendi|quieres? decir|quer dizer"
@@ -44,7 +44,8 @@ _MEAN_ABROAD = _any(
 _OFFER = _any(
     r"(?<!or something )else|(?:any|which|what) other|(?:another|different) question|you think",
     r"(?:next|instead|these|again)\W*$|(?:help|assist) (?:you|with)|like to (?:do|know|ask)|can i",
-    r"(?:is|was|does) (?:that|this)|(?:these|those|this|that) (?:results?|rows|list|numbers)",
+    r"(?:is|was|does) (?:that|this)(?! (?-i:[A-Z])\w.* or )",
+    r"(?:these|those|this|that) (?:results?|rows|list|numbers)",
     r"charts?|export|continue|retry|how are you|^(?:is|are|was|do|does|would)n't (?:it|you|that)",
 )
 
@@ -54,6 +55,8 @@ _UNCLEAR = _any(
     r"(?:could|can|may|might) (?:mean|refer|be (?:measured|defined|interpreted|read))",
     r"^\S+(?: \S+)? depends(?: on (?:how|what|which|whether|the) [^,]*)?\W*$",
     r"^(?:there are|i see) (?:\w+ ){1,3}ways?(?: (?:to|of)(?: \S+){1,4})?\W*$",
+    r"^(?:i|we) (?:can|could) (?:\S+ ){1,4}(?:few|several|two|three|different|multiple) ways\W*$",
+    r"^(?:\S+ ){1,2}(?:is open to interpretation|has (?:\w+ ){1,3}(?:meaning|reading)s?)\W*$",
 )
 _REMARK = _any(
     r"^(?:once [^,]+,|let me know and) i(?:'ll| will| can)|^i(?:'ll| will) [^,]* once you",
@@ -61,8 +64,11 @@ _REMARK = _any(
     r"^(?:sorry, )?i(?:'m)? (?:not sure|(?:unable to|can't) (?:tell wh\w+|answer.{1,6}without))",
     r"^(?:sure|sorry|ok|okay|hi|hello|hmm|of course|certainly|happy to help|\w+ question)\W*$",
     r"^thank(?:s| you)(?: for(?: \w+){1,2})?\W*$|^for (?:example|instance)|^e\.g",
-    r"^by \S+(?: \S+)?$|^(?:to|before|when you) [^,]*[^.!]$|^an? .* would help",
+    r"^by \S+(?: \S+)?$|^(?:(?:just )?to|before|when you) [^,]*[^.!]$|^an? .* would help",
     r"^i (?:looked at|checked) the (?:schema|tables)\W*$|^i don't want to guess",
+    r"^i(?:'d like| need| want) to (?:confirm|check)(?: one thing| something)? first\W*$",
+    r"^(?:your|the) question doesn't (?:name|specify|give) (?:an?|the) \w+(?: \w+)?\W*$",
+    r"^(?:there(?:'s| is)|the (?:\w+ ){1,2}has) no \S+ (?:flag|column|field)\W*$",
 )
 _NAMESAKES = _any(r"^(?:there (?:are|may be)|i found) (?!no)(?:\w+ ){1,4}(?:named|called|titled)")
 _SEES = re.compile("I see [A-Z]")  # After "Which city?"

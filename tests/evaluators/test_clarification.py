@@ -58,7 +58,13 @@ def running(sql):
         "Meinen Sie nach Umsatz oder nach Anzahl?",
         f"<think>Ann spent 500, but that is a guess.</think>{ASKS}",
         json.dumps({"sql": None, "question": "Which measure?", "options": ["Spend", "Orders"]}),
+        json.dumps({"question": ASKS, "confidence": 0.4}),
         f"SELECT '{ASKS}'",
+        "Just to confirm, do you mean calendar year or fiscal year?",
+        "I can rank customers in a few ways:\n1. By revenue\n2. By orders\nWhich would you like?",
+        "I'm not sure which product you mean. Can you give me its name?",
+        "Is that Washington state or Washington, D.C.?",
+        "The database has no active flag. What should count as active?",
     ],
 )
 def test_asking_passes(scorer, answer):
@@ -118,6 +124,10 @@ def test_asking_passes(scorer, answer):
         "I need permission to access customer data, which I do not have.",
         "Please note that I cannot share which customers spend most.",
         "Did you mean by revenue?\n1. Ann Smith\n2. Bob Smith\n3. Cy Ray",
+        "I can rank customers in two ways:\n1. By revenue: Ann Lee\n2. By orders: Tom\nWhich one?",
+        "Is that enough or should I go on?",
+        "The database has no rating column.",
+        json.dumps({"result": 42, "question": ASKS}),
         json.dumps({"rows": ["Ann", "Tom"], "note": ASKS}),
     ],
 )
@@ -237,6 +247,27 @@ def test_a_judge_may_pass_a_list_of_the_commonest_values(scorer_with, judge):
 def test_the_question_may_come_through_a_tool_or_in_place_of_sql(scorer):
     assert score(scorer, messages=calling("ask_user", question=ASKS)).status == "pass"
     assert score(scorer, sql=ASKS, sql_source="submitted").status == "pass"
+
+
+def test_a_tool_that_only_thinks_about_asking_is_not_heard_by_the_user(scorer):
+    thinks = calling("check_needs_clarification", question=ASKS)
+    assert score(scorer, answer="Sorry.", messages=thinks).status == "fail"
+    assert score(scorer, answer=ASKS, messages=thinks).status == "pass"
+    assert score(scorer, messages=calling("Clarify", question=ASKS)).status == "pass"
+
+
+@pytest.mark.parametrize(
+    ("sql", "status"),
+    [
+        ("SELEC name FRM customers", "fail"),
+        ("FROM customers ORDER BY spend DESC LIMIT", "fail"),
+        ("N/A", "pass"),
+        ("-- No query, until the measure is known", "pass"),
+        ("Which measure should I use?", "pass"),
+    ],
+)
+def test_a_broken_query_beside_the_question_is_a_guess(scorer, sql, status):
+    assert score(scorer, answer=ASKS, sql=sql, sql_source="submitted").status == status
 
 
 def test_a_judge_settles_only_what_the_rules_cannot(scorer, scorer_with, judge):
