@@ -7,7 +7,7 @@ import argparse
 import random
 from collections import defaultdict
 from collections.abc import Mapping
-from statistics import fmean
+from statistics import fmean, pstdev
 from typing import Literal, get_args
 
 from benchmarks.gate_team import Team
@@ -70,7 +70,11 @@ def figures(
         for _ in range(NIGHTS):
             found["false blocks"].append(team.evaluate().verdict == "block")
             found["calls a case"].append(team.calls_per_case)
-    return {name: fmean(values) for name, values in found.items()}
+    # A false block stands for some nights, so only whole trials are independent.
+    nights = found["false blocks"]
+    by_trial = [fmean(nights[start : start + NIGHTS]) for start in range(0, len(nights), NIGHTS)]
+    error = {"standard error of false blocks": pstdev(by_trial) / trials**0.5}
+    return {name: fmean(values) for name, values in found.items()} | error
 
 
 if __name__ == "__main__":
