@@ -1,5 +1,6 @@
 """The cases of an evaluation, with their databases."""
 
+from collections.abc import Container, Iterable
 from functools import cached_property
 
 from pydantic import BaseModel
@@ -55,3 +56,11 @@ class Dataset(BaseModel, frozen=True):
     @cached_property
     def by_id(self) -> dict[str, Case]:
         return {case.id: case for case in self.cases}
+
+    def with_turns(self, ids: Iterable[str], preferred: Container[str] = ()) -> list[str]:
+        """The ids, with each dialogue's replaced by its preferred turns, or else by all of them."""
+        found: list[str] = []
+        for key in ids:
+            turns = [] if key in self.by_id else [c.id for c in self.cases if c.dialogue == key]
+            found += [turn for turn in turns if turn in preferred] or turns or [key]
+        return list(dict.fromkeys(found))

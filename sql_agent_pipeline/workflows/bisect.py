@@ -41,7 +41,8 @@ class CommitSearch:
         ends = [load_version(project, self.name, commit) for commit in (self.good, self.bad)]
         if ends[0].fingerprint == ends[1].fingerprint:
             raise BadInput(f'"{self.name}" is the same at both commits, so no commit broke it.')
-        known = read_dataset(project, _PROBE).by_id
+        dataset = read_dataset(project, _PROBE)
+        known, case_ids = dataset.by_id, dataset.with_turns(case_ids)
         if unknown := [key for key in case_ids if key not in known]:
             raise BadInput(f'There is no case "{unknown[0]}".')
         cases = [key for key in case_ids or self._regressed() if key in known]

@@ -18,9 +18,11 @@ def explain_evaluation(
     name = name or next(iter(project.config.versions))
     evaluation = store.load(stored_evaluation(project, store, name))
     where, known = evaluation.manifest.evaluation_id, evaluation.dataset.by_id
+    regressed = evaluation.result.ids("regressed")
+    case_ids = evaluation.dataset.with_turns(case_ids, regressed)
     for case_id in case_ids:
         if case_id not in known:
             raise BadInput(f'{where} has no case "{case_id}". {suggest(case_id, known)}')
-    if not (wanted := list(dict.fromkeys(case_ids)) or evaluation.result.ids("regressed")):
+    if not (wanted := case_ids or regressed):
         raise BadInput(f"No case regressed in {where}. To look at another case, give --case ID.")
     return explain(project, evaluation, wanted, progress)

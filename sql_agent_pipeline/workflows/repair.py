@@ -19,6 +19,7 @@ def repair(project: Project, name: str | None, case_ids: Sequence[str]) -> list[
     evaluation = store.load(stored_evaluation(project, store, name))
     failed, known = evaluation.result.outcomes.failed, evaluation.dataset.by_id
     where = evaluation.manifest.evaluation_id
+    case_ids = evaluation.dataset.with_turns(case_ids, failed)
     for case_id in case_ids:
         if case_id not in known:
             raise BadInput(f'{where} has no case "{case_id}". {suggest(case_id, known)}')

@@ -66,6 +66,10 @@ def test_a_block_leads_with_the_first_broken_turn_and_counts_every_call(shop, ca
     explained = json.loads(shop.cli("explain", "--json", "--case", "d10#3").stdout)
     assert explained["cases"]["d10#3"]["culprits"][0]["added"] == ["Skip 11"]
     assert explained["agent_calls"] == calls()
+    whole = json.loads(shop.cli("explain", "--json", "--case", "d10").stdout)
+    assert list(whole["cases"]) == ["d10#2", "d10#3"]
+    repaired = shop.cli("repair", "--case", "d10").stdout
+    assert ["d10#1" in repaired, "d10#2" in repaired, "d10#3" in repaired] == [False, True, True]
 
 
 def test_a_predicted_turn_is_reported_with_the_questions_before_it(shop):
@@ -166,6 +170,8 @@ def test_a_git_base_and_bisect_replay_the_dialogue(shop, calls):
     assert found["total_agent_calls"] == found["total_cost_usd"] == calls()
     done = shop.cli("bisect", good, "HEAD", "--case", "d20#3", "--json")
     assert json.loads(done.stdout)["culprits"] == [{"commits": [commits[1]], "cases": ["d20#3"]}]
+    done = shop.cli("bisect", good, "HEAD", "--case", "d20", "--json")
+    assert [one["cases"] for one in json.loads(done.stdout)["culprits"]] == [["d20#2", "d20#3"]]
 
 
 def test_turns_that_fail_together_by_chance_do_not_block():
