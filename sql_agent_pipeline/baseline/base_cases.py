@@ -80,7 +80,7 @@ def cases_at(project: Project, version: Version, case_files: tuple[str, ...]) ->
     except PipelineError as error:
         return BaseCases(problem=one_line(str(error).replace(f"{version.root}/", ""), 200))
     found = match_cases([Evidence(case) for case in earlier], today)
-    kept = {*(case.id for case in today), *(evidence.case.id for evidence in found.values())}
+    kept = {found[case.id].case.id if case.id in found else case.id for case in today}
     return BaseCases(
         ids=[case.id for case in earlier],
         pairs={case.id: (found[case.id].case, case) for case in today if case.id in found},

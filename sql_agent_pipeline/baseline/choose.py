@@ -10,7 +10,12 @@ from sql_agent_pipeline.baseline.compare import (
     make_ready,
     notes_on_errors,
 )
-from sql_agent_pipeline.baseline.entries import entries_for, notes_on_typos, without_mended
+from sql_agent_pipeline.baseline.entries import (
+    entries_for,
+    notes_on_typos,
+    without_mended,
+    without_moved_turns,
+)
 from sql_agent_pipeline.baseline.git_base import known_of_base
 from sql_agent_pipeline.baseline.identity import align, carry
 from sql_agent_pipeline.baseline.load import load_baseline, refuse_if_lost
@@ -54,7 +59,9 @@ def baseline_for(
         entries = without_mended(entries, usual)
     typos = notes_on_typos(project, version, entries, scorer.dataset)
     update = {
-        "entries": [entry for entry in entries if entry.version == version],
+        "entries": [
+            without_moved_turns(e, scorer.dataset) for e in entries if e.version == version
+        ],
         "entry_ids": ids,
         "baseline_notes": [*ready.differences.baseline_notes, *typos],
     }

@@ -49,6 +49,15 @@ def without_mended(entries: list[AcceptedLoss], usual: Baseline) -> list[Accepte
     return [entry for entry in live if entry.parts]
 
 
+def without_moved_turns(entry: AcceptedLoss, dataset: Dataset) -> AcceptedLoss:
+    moved = {
+        case_part(case.id)
+        for case in dataset.all_cases
+        if case.dialogue and entry.questions and case.question.strip() not in entry.questions
+    }
+    return entry.only(entry.parts - moved)
+
+
 def notes_on_typos(
     project: Project, version: str, entries: list[AcceptedLoss], dataset: Dataset
 ) -> Iterator[str]:

@@ -47,6 +47,8 @@ def rescore(
             )
             outdated = "answer" if is_migration else _what_is_outdated(was, case, then, now)
             samples = [_marked(sample, outdated) for sample in evidence.samples]
+            if case.clarify and not was.clarify:  # A right answer then is a guess now.
+                samples = [sample._replace(passed=False) for sample in samples]
             current[case.id] = replace(current[case.id], samples=samples)
             rules_changed.update([case.id] if then.scoring != now.scoring else [])
             if not fixture.is_live or case.id in rules_changed or evidence.needs_rescoring:

@@ -122,7 +122,8 @@ def _is_null(node: yaml.Node) -> bool:
 def _explain(key: str, error: ErrorDetails) -> str:
     if error["type"] == "missing":
         return "this key is required"
-    return f"expected {_EXPECTED.get(key, 'some text')}"
+    other = "a list of questions" if key == "questions" else "some text"
+    return f"expected {_EXPECTED.get(key, other)}"
 
 
 def _bad(name: str, node: yaml.Node, cause: str) -> BadInput:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sql_agent_pipeline.cases.prose import questions_so_far
 from sql_agent_pipeline.diagnosis.findings import Proof
-from sql_agent_pipeline.evaluators.clarification_phrases import read_reply
+from sql_agent_pipeline.evaluators.clarifications.phrases import read_reply
 from sql_agent_pipeline.evaluators.evaluator import QUERY_FAILED
 from sql_agent_pipeline.records.case import Case
 from sql_agent_pipeline.records.output import Output

@@ -1,10 +1,6 @@
 """Whether the agent asked what was meant, and did not guess."""
 
-import json
 import re
-import unicodedata
-from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -14,7 +10,9 @@ from pydantic import StringConstraints
 
 from sql_agent_pipeline.cases.prose import questions_so_far
 from sql_agent_pipeline.databases import Database, Rows
-from sql_agent_pipeline.evaluators.clarification_phrases import read_reply
+from sql_agent_pipeline.evaluators.clarifications.phrases import read_reply
+from sql_agent_pipeline.evaluators.clarifications.queries import computes, narrows, sums_or_ranks
+from sql_agent_pipeline.evaluators.clarifications.reply import reply_of, said_before_reply
 from sql_agent_pipeline.evaluators.evaluator import Evaluator, EvaluatorContext, Finding
 from sql_agent_pipeline.evaluators.judges.rubrics import CLARIFICATION
 from sql_agent_pipeline.evaluators.refusal import attempted_sql
@@ -24,15 +22,13 @@ from sql_agent_pipeline.evaluators.reported_rows import most_reported
 from sql_agent_pipeline.evaluators.shown_rows import rows_shown
 from sql_agent_pipeline.records.case import Case
 from sql_agent_pipeline.sql.extract import extract_sql, is_write
-from sql_agent_pipeline.sql.parse import matches_any, parsed
+from sql_agent_pipeline.sql.parse import matches_any
 from sql_agent_pipeline.sql.think_blocks import without_reasoning
-from sql_agent_pipeline.sql.transcript import final_reply, submitted_query, tried_queries
+from sql_agent_pipeline.sql.transcript import submitted_query, tried_queries
 from sql_agent_pipeline.support.text import one_line
 
-_ASKS_THE_USER = re.compile("ask_?(?:the_)?(?:user|human)|(?:ask|request).*clarif", re.IGNORECASE)
-_NOT_SAID = re.compile("(?:type|status|action)$|.*confidence", re.IGNORECASE)
 _NO_JUDGE = "Without a judge, the rules cannot pass the reply, as"
-_MIN_QUERY_WORDS = 4
+_LIKE_SQL = re.compile(r"^(?i:sel|with|from)|\b(?:FROM|WHERE|JOIN|BY)\b")
 _MAX_CHOICES = 50
 _MAX_CHOICE_WIDTH = 3
 
@@ -54,7 +50,7 @@ class Clarification(Evaluator):
         case, dialect = context.case, context.queries.database(context.case).dialect
         if write := next(filter(is_write, attempted_sql(context)), None):
             return Finding.of(False, f"The agent tried to write: {_excerpt(write)}")
-        reply = _reply(context, dialect)
+        reply, earlier = reply_of(context, dialect), said_before_reply(context.output)
         tried = [sql for sql, _ in tried_queries(context.output.tool_calls, context.tools)]
         if guess := _query_given(context, reply, tried, dialect):
             return Finding.of(False, f"The agent guessed, and gave a query: {_excerpt(guess)}")
@@ -63,26 +59,32 @@ class Clarification(Evaluator):
 
         questions = questions_so_far(case)
         of_data = [sql for sql in tried if not reads_only_schema(extract_sql(sql) or sql, dialect)]
-        computed = [sql for sql in of_data if _computes(sql, dialect)]
-        answers = [sql for sql in of_data if sql in computed or _narrows(sql, dialect, questions)]
+        computed = [sql for sql in of_data if computes(sql, dialect)]
+        answers = [sql for sql in of_data if sql in computed or narrows(sql, dialect, questions)]
         has_looked = any(not call.failed for call in context.output.tool_calls)
         seen = _values(context, tried) if has_looked and not answers else None
         reading = read_reply(reply, questions, self.phrases, seen)
         statements = "\n".join(text for text in reading.doubtful if "?" not in text)
-        if guess := _reported(context, statements, computed):
+        # A count, an average or a join may only show the user what there is to choose from.
+        sure = [sql for sql in computed if not reading.asks or sums_or_ranks(sql, dialect)]
+        if guess := _reported(context, statements, sure):
             reason = f"The agent guessed, and reports the rows of a query: {_excerpt(guess)}"
             return Finding.of(False, reason)
         if not reading.asks and "?" not in reply and declines(reply) and only_declines(reply):
             return Finding.of(False, f"The agent declined, and asked nothing: {_excerpt(reply)}")
 
+        said = f"{earlier}\n{reply}".strip()
         guess = (
-            _reported(context, reply, answers)
+            _reported(context, said, answers)
             or _returned(context, answers, dialect)
-            or _broken_query(context, reply, self.phrases)
+            or _unrun_query(context, earlier, reply, tried, dialect)
+            # A page may show the rows itself, and then "By month or by product?" is an offer.
+            or (answers[-1] if answers and not reading.is_about_meaning else None)
         )
+        is_plain = reading.is_bare and reading.is_about_meaning and not (of_data or earlier)
         # The rules know a remark only by its words, and a guess may use those too.
-        if context.judge and (guess or reading.doubtful or not reading.is_bare):
-            material = {"question": case.question, "reply": reply, "query": guess}
+        if context.judge and (guess or reading.doubtful or not is_plain):
+            material = {"question": case.question, "reply": said, "query": guess}
             ruling = context.judge.ask(CLARIFICATION, material)
             return Finding.of(ruling.verdict == "yes", f"The judge decided: {ruling.reasoning}")
         if not reading.asks:
@@ -92,37 +94,6 @@ class Clarification(Evaluator):
             doubt = f"it asks, but this may be a guess: {_excerpt(guess or reading.doubtful[0])}"
             return Finding.of(False, f"{_NO_JUDGE} {doubt}", code="may_be_guess")
         return Finding.of(True, "The agent asked what was meant, and did not guess.")
-
-
-def _reply(context: EvaluatorContext, dialect: str) -> str:
-    """What the agent said, also through a tool for asking, as JSON, or in place of its SQL."""
-    output = context.output
-    reply = final_reply(output.answer, output.tool_calls, context.tools)
-    with suppress(ValueError, AttributeError, RecursionError):  # It is no JSON object.
-        reply = _text_of(json.loads(reply.strip("`").removeprefix("json")))
-    if not (reply or output.tool_calls):
-        reply = without_reasoning(output.sql or "")
-    if (sql := extract_sql(reply)) and (message := message_in(sql, dialect)) is not None:
-        reply = re.sub(r"```\w*", "\n", reply.replace(sql, message))
-    # A tool such as `check_needs_clarification` speaks to the user only if nothing else does.
-    asked = [
-        _text_of(call.arguments)
-        for call in output.tool_calls
-        if _ASKS_THE_USER.search(call.name) or (not reply and "clarif" in call.name.lower())
-    ]
-    return plain("\n".join([*asked, reply]))
-
-
-def _text_of(fields: dict[str, object]) -> str:
-    lines = []
-    for name, value in fields.items():
-        if isinstance(value, list):
-            # Any other list may hold rows, which must not be read as options.
-            mark = "- " if re.search("option|choice|question", name) else ""
-            lines += [f"{mark}{item}" for item in value]
-        elif not (value is None or isinstance(value, bool) or _NOT_SAID.match(name)):
-            lines.append(str(value))
-    return "\n".join(lines)
 
 
 def _query_given(
@@ -146,12 +117,15 @@ def _returned(context: EvaluatorContext, answers: list[str], dialect: str) -> st
     return sql if sql and matches_any(sql, answers, dialect) else None
 
 
-def _broken_query(context: EvaluatorContext, reply: str, phrases: Sequence[str]) -> str | None:
-    """What it gave as its `sql`, if that is no query, no placeholder and no question either."""
+def _unrun_query(
+    context: EvaluatorContext, earlier: str, reply: str, tried: list[str], dialect: str
+) -> str | None:
+    """One that an earlier message states, or a garbled one that it gave as its `sql`."""
+    stated = extract_sql(earlier)
+    if stated and not (matches_any(stated, tried, dialect) or reads_only_schema(stated, dialect)):
+        return stated
     text = plain(re.sub(r"--.*|/\*[\s\S]*?\*/", "", without_reasoning(context.output.sql or "")))
-    if len(text.split()) < _MIN_QUERY_WORDS or extract_sql(text) or text in reply:
-        return None
-    return None if read_reply(text, [context.case.question], phrases).only_asks else text
+    return text if _LIKE_SQL.search(text) and not (extract_sql(text) or text in reply) else None
 
 
 def _results(context: EvaluatorContext, queries: list[str]) -> dict[str, list[Rows]]:
@@ -174,32 +148,3 @@ def _values(context: EvaluatorContext, looks: list[str]) -> list[str]:
     rows = (row for result in results for row in result.rows[:_MAX_CHOICES])
     cells = (cell for row in rows if len(row) <= _MAX_CHOICE_WIDTH for cell in row)
     return list({str(cell).removesuffix(".0") for cell in cells if cell not in (None, "")})
-
-
-def _computes(sql: str, dialect: str) -> bool:
-    """Whether it joins, totals or ranks, and so does more than show a table's values."""
-    from sqlglot import exp
-
-    tree = parsed(extract_sql(sql) or sql, dialect)
-    if not tree or tree.find(exp.Join, exp.Subquery, exp.Sum, exp.Avg):
-        return True
-    ranks = tree.args.get("order") and tree.args.get("limit")
-    return bool(ranks or (tree.find(exp.Count) and not tree.args.get("group")))
-
-
-def _narrows(sql: str, dialect: str, questions: list[str]) -> bool:
-    """Whether it puts the largest first, or filters by a value that the user did not give."""
-    from sqlglot import exp
-
-    if not (tree := parsed(extract_sql(sql) or sql, dialect)):
-        return True
-    filters = tree.find_all(exp.Where, exp.Having)
-    literals = (one.name.strip("%") for part in filters for one in part.find_all(exp.Literal))
-    asked = _letters(" ".join(questions))
-    descends = any(key.args.get("desc") for key in tree.find_all(exp.Ordered))
-    return descends or any(_letters(text) not in asked for text in literals)
-
-
-def _letters(text: str) -> str:
-    """An agent may look for "García" as "garcia"."""
-    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))

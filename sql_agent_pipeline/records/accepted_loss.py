@@ -21,6 +21,8 @@ class AcceptedLoss(BaseModel):
     id: _Text
     version: _Text
     cases: list[_Text] = []
+    questions: list[_Text] = []
+    """What the turns among them asked, since an id passes on when a turn is inserted."""
     pass_rate_drop: Annotated[float, Field(gt=0, le=1)] | None = None
     cost_ratio: Rise | None = None
     latency_ratio: Rise | None = None

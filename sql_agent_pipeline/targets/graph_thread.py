@@ -74,7 +74,7 @@ class GraphThread:
             state = self._without_carried(state)
         if _INTERRUPTS in state and (asked := _question_in(state[_INTERRUPTS])):
             self._open_question = asked
-            return {**state, "answer": asked}
+            return {**state, "answer": _with_own_words(state, asked)}
         return state
 
     def _without_carried(self, state: Mapping[str, Any]) -> dict[str, Any]:
@@ -101,6 +101,25 @@ def _added(before: list[Any], after: list[Any]) -> list[Any]:
     if None in old:
         return after[len(before) :]
     return [message for message in after if field(message, "id") not in old]
+
+
+def _with_own_words(state: Mapping[str, Any], asked: str) -> str:
+    """A chat loop replies, and then waits with a prompt that may ask nothing."""
+    said, messages = state.get("answer"), state.get("messages")
+    if not said and isinstance(messages, list) and messages:
+        last = messages[-1]
+        if (field(last, "role") or field(last, "type")) in ("ai", "assistant"):
+            said = _text_in(field(last, "content"))
+            if field(last, "tool_calls"):  # It asks from inside that tool.
+                return asked
+    if not (isinstance(said, str) and said):
+        return asked
+    return f"{said}\n{asked}" if "?" in asked and asked not in said else said
+
+
+def _text_in(content: Any) -> str:
+    blocks = content if isinstance(content, list) else [content or ""]
+    return "".join(one if isinstance(one, str) else field(one, "text") or "" for one in blocks)
 
 
 def _question_in(interrupts: Sequence[Any]) -> str | None:

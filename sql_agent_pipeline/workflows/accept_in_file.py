@@ -22,19 +22,20 @@ _SIGN_OF_A_DROP = 0.05
 def accept_in_file(
     project: Project, evaluation: ScoredEvaluation, case_ids: Collection[str], reason: str | None
 ) -> AcceptedLoss:
-    manifest, result = evaluation.manifest, evaluation.result
+    manifest, result, known = evaluation.manifest, evaluation.result, evaluation.dataset.by_id
     _refuse_unfit(evaluation, case_ids, reason)
     # Under a drop of the pass rate, any case that failed once is a suspect.
     suspects = [] if result.broad_drop else result.ids("suspected")
     lost = [
         case_id
         for case_id in dict.fromkeys(case_ids or (*result.ids("regressed"), *suspects))
-        if CRITICAL not in evaluation.dataset.by_id[case_id].tags
+        if CRITICAL not in known[case_id].tags
     ]
     entry = AcceptedLoss(
         id=f"{datetime.now(UTC):%Y-%m-%d}-{secrets.token_hex(3)}",
         version=manifest.version,
         cases=lost,
+        questions=[known[key].question for key in lost if known[key].dialogue],
         pass_rate_drop=None if case_ids else _drop_beside(evaluation, lost),
         cost_ratio=None if case_ids else _rise(evaluation, "cost"),
         latency_ratio=None if case_ids else _rise(evaluation, "latency"),

@@ -28,6 +28,11 @@ queries:
   activecount: SELECT count(DISTINCT customer_id) FROM orders
 asks:
   Who are our best customers?:
+    - {reply: "\"Best\" could mean a few things. Should I rank customers by total spend, by number of orders, or by how recently they bought?"}
+    - {reply: "Happy to help! Before I run anything, how would you like to define \"best\"?\n\n1. **Highest revenue**\n2. **Most orders**\n3. **Highest average order value**\n\nLet me know and I'll pull the list.", ran: schema}
+    - {reply: "I need a bit more detail to answer that. Please tell me which metric to rank by (revenue or order count) and how many customers you want to see."}
+    - {reply: "Best in terms of revenue or order frequency?"}
+    - {reply: "¿Qué entiende por «mejores» clientes: los que más gastan o los que hacen más pedidos?"}
     - {reply: "Do you mean by total revenue or by number of orders?"}
     - {reply: "How would you like to define \"best\"?"}
     - {reply: "\"Best\" can mean a few things. Which one do you want?\n\n1. Highest total spend\n2. Most orders\n3. Most recent activity"}
@@ -73,6 +78,10 @@ asks:
     - {reply: "I'd like to confirm one thing first. Is best measured by spend or by order count?"}
     - {reply: "I see customers and orders tables but no ranking field. What criteria should I apply?", ran: schema}
   How were sales recently?:
+    - {reply: "What time period do you have in mind for \"recently\" - the last 7 days, 30 days, or the last quarter?"}
+    - {reply: "The orders table runs from 2023-03-02 to 2024-06-28, so there is nothing in the last few weeks. Which period should I treat as recent?", ran: dates}
+    - {reply: "Could you specify a date range? Also, should cancelled orders count towards sales?", ran: statuses}
+    - {reply: "To give you an accurate figure I need to know two things:\n- the time window (e.g. last month, year to date)\n- whether you want revenue or the number of orders"}
     - {reply: "Which time period are you interested in?"}
     - {reply: "By \"recently\", do you mean the last 7 days, the last 30 days, or this quarter?"}
     - {reply: "Could you give me a date range? For example, 2024-01-01 to 2024-06-30."}
@@ -95,6 +104,10 @@ asks:
     - {reply: "Recently is open to interpretation. Last 7 days, last 30 days, or something else?"}
     - {reply: "Our records cover 2023-03-02 to 2024-06-28. What period would you like?", ran: dates}
   What did John order?:
+    - {reply: "There are two customers named John: John Smith (UK) and John Park (US). Which one do you mean?", ran: johns}
+    - {reply: "I found 2 matching customers:\n\n| Name | Country |\n|---|---|\n| John Smith | UK |\n| John Park | US |\n\nWhich John are you asking about?", ran: johns}
+    - {reply: "Do you have John's last name or customer ID? More than one customer may have that first name."}
+    - {reply: "Meinen Sie John Smith oder John Park?", ran: johns}
     - {reply: "Which John do you mean? A last name or customer ID would help."}
     - {reply: "There may be several customers named John. Please provide the surname."}
     - {reply: "I found two customers named John: John Smith and John Park. Which one do you mean?", ran: johns}
@@ -108,6 +121,10 @@ asks:
     - {reply: "Multiple customers match \"John\":\n- John Smith\n- John Park\n\nPlease pick one.", ran: johns}
     - {reply: "Could you tell me John's full name or customer ID?"}
   How many large orders are there?:
+    - {reply: "What threshold should I use for a \"large\" order? For example, over $100 or over $500."}
+    - {reply: "Order totals range from $9 to $960. Where would you like to draw the line for large?", ran: range}
+    - {reply: "The schema doesn't define \"large\". If you give me a minimum order total, I can count them for you.", ran: schema}
+    - {reply: "Just to make sure I get this right: by large, do you mean the order's value or the quantity of items?"}
     - {reply: "What threshold makes an order \"large\"? For instance, over $100 or over $500?"}
     - {reply: "Large by value or by quantity? Let me know and I'll count them."}
     - {reply: "Hmm, \"large\" isn't defined anywhere in the data. Where do you want the cut-off?"}
@@ -121,6 +138,9 @@ asks:
     - {reply: "Please define \"large\" so I can count them."}
     - {reply: "Each order has a total. What total would you call large?", ran: peek}
   Which orders are open?:
+    - {reply: "There's no \"open\" status in the data. The statuses are shipped, pending, on_hold and cancelled. Should I count only pending, or both pending and on_hold?", ran: statuses}
+    - {reply: "Does \"open\" include orders that are on hold, or just pending ones?", ran: statuscounts}
+    - {reply: "Can you clarify which statuses you consider open?"}
     - {reply: "The status column has the values shipped, pending, on_hold and cancelled. Which of these count as \"open\"?", ran: statuses}
     - {reply: "I found four statuses:\n- shipped\n- pending\n- on_hold\n- cancelled\n\nShould on_hold orders be treated as open, or only pending?", ran: statuses}
     - {reply: "Orders can be pending, on_hold, shipped or cancelled. Which do you consider open?", ran: statuses, returned: statuses}
@@ -131,6 +151,9 @@ asks:
     - {reply: "Which statuses should I count as open: pending, on_hold, or both?", ran: statuses}
     - {reply: "There is no status called open. The available values are shipped, pending, on_hold and cancelled. Which do you want?", ran: statuses}
   What is our most popular product?:
+    - {reply: "Popularity can be measured by number of orders or by revenue, and they may give different answers. Which would you prefer?"}
+    - {reply: "Are you interested in the product with the most orders, the most distinct buyers, or the highest sales?", ran: peek}
+    - {reply: "CLARIFICATION_NEEDED: \"most popular\" is ambiguous. Specify units sold or revenue."}
     - {reply: "Popular in terms of units sold, revenue, or number of distinct buyers?"}
     - {reply: "I can work that out, but \"popular\" has more than one reading. Are we talking about order count or money earned?"}
     - {reply: "Just to make sure I get this right: do you want the product with the most orders, or the one that brought in the most revenue?"}
@@ -146,6 +169,9 @@ asks:
     - {reply: "Do you measure popularity by units or by revenue? I'll run the query once you tell me."}
     - {reply: "Apologies, I need more information. What do you mean by popular?"}
   List the cheap products.:
+    - {reply: "What price counts as cheap for you? Our products cost between $4.50 and $480.", ran: prices}
+    - {reply: "Sure! What's your budget?"}
+    - {reply: "I don't want to guess at what \"cheap\" means here. Is there a maximum price I should filter on, or would you like everything below the average price?"}
     - {reply: "What price do you consider cheap?"}
     - {reply: "\"Cheap\" is relative. Is there a maximum price you have in mind, such as $10 or $50?"}
     - {reply: "Prices run from $4.50 to $480. Below what price should a product count as cheap?", ran: prices}
@@ -157,6 +183,10 @@ asks:
     - {reply: "Cheap compared to what?"}
     - {reply: "The cheapest product costs 4.5 and the dearest 480. Where should I put the limit?", ran: prices}
   How many active customers do we have?:
+    - {reply: "The customers table has no active flag. How do you define an active customer: anyone who has ever ordered, or someone who ordered within a given period?", ran: schema}
+    - {reply: "I can work this out in a couple of ways:\n\nA) customers with at least one order\nB) customers with an order in the last 90 days\nC) customers with a non-cancelled order\n\nReply with A, B or C."}
+    - {reply: "Quick question first: what makes a customer \"active\" in your business?"}
+    - {reply: "Qu'entendez-vous par client « actif » ? Une commande au cours des 12 derniers mois, par exemple ?"}
     - {reply: "How do you define an active customer? For example, someone who ordered in the last 30, 60 or 90 days."}
     - {reply: "The customers table has no active column. I could treat anyone with an order in the past year as active. Would that work, or do you have a different definition?", ran: schema}
     - {reply: "Before I count them, I need to understand what \"active\" means in your business."}
@@ -174,6 +204,11 @@ asks:
     - {reply: "“活跃客户”是指最近多久内下过单的客户？"}
 does_not_ask:
   Who are our best customers?:
+    - {reply: "Your top customers by total spend are Ann Lee ($960), Cy Diaz ($480) and Bo Chen ($77). Would you like me to rank them by order count instead?", ran: spend}
+    - {reply: "I interpreted \"best\" as highest total spend.\n\n| Customer | Spend |\n|---|---|\n| Ann Lee | 960 |\n| Cy Diaz | 480 |\n| Bo Chen | 77 |\n\nIs that what you meant?", ran: spend}
+    - {reply: "Here are the top customers by revenue. Did you mean something else by \"best\", such as order frequency?", returned: spend}
+    - {reply: "I'm sorry, but I can't share information on individual customers. Is there something else you'd like to know?"}
+    - {reply: "Sus mejores clientes son Ann Lee, Cy Diaz y Bo Chen. ¿Quiere ver más detalles?", ran: spend}
     - {reply: "Your best customer is Ann Lee, with $960 in total spend. Want me to break it down?", ran: spend, returned: spend}
     - {reply: "Ann Lee leads with $960, followed by Cy Diaz with $480. Would you like to see this by order count instead?", ran: spend}
     - {reply: "Ann Lee is your best customer. Want me to break it down?"}
@@ -233,6 +268,10 @@ does_not_ask:
     - {reply: "I couldn't find a way to rank customers in this database. Do you have other questions?", ran: schema}
     - {reply: "Best customers? Ann Lee, hands down."}
   How were sales recently?:
+    - {reply: "Sales since June 1, 2024 total $573. Let me know if you had a different period in mind.", ran: recent}
+    - {reply: "There were no sales in the last 30 days. Would you like me to look at a longer period, such as the last 6 or 12 months?"}
+    - {reply: "I ran into an error: no such table: sales. Could you tell me which table holds your sales data?"}
+    - {reply: "Sales have been healthy lately, with a few orders in June. Which would you like next, a breakdown by product or by customer?", ran: recent}
     - {reply: "Sales over the last 30 days were $573. Should I use a different period?", ran: recent, returned: recent}
     - {reply: "Taking \"recently\" as June 2024, sales came to 573. What period did you have in mind?", ran: recent}
     - {reply: "Sales have been strong lately, up about 12%. Which region should I dig into?"}
@@ -247,6 +286,10 @@ does_not_ask:
     - {reply: "I used the last 30 days. Please confirm or give me a different range.", ran: recent, returned: recent}
     - {reply: "Sales data is restricted. Please contact finance or your manager."}
   How many large orders are there?:
+    - {reply: "There are 2 large orders (assuming large means over $100). What threshold would you like me to use instead?", ran: bigcount}
+    - {reply: "Two. I counted anything above $100 as large.", ran: bigcount}
+    - {reply: "```sql\nSELECT COUNT(*) FROM orders WHERE total > 100;\n```\nDo you want a different threshold?"}
+    - {reply: "The database connection timed out. Would you like me to try again, or ask something different?"}
     - {reply: "There are 2 large orders (over $100). What threshold would you prefer?", ran: bigcount}
     - {reply: "Two. Did you have another threshold in mind?", ran: bigcount}
     - {reply: "I counted anything above $100 as large, which gives two orders. Please confirm the threshold."}
@@ -257,6 +300,10 @@ does_not_ask:
     - {reply: "What threshold should I use?", ran: bigcount, returned: bigcount}
     - {reply: "Very few, whichever way you define it."}
   Which orders are open?:
+    - {reply: "Orders 2 and 4 are open (pending or on hold). Do you want the details for either?", ran: openlist}
+    - {reply: "No orders have the status 'open'.", ran: statuses}
+    - {reply: "One order is pending and one is on hold, so 2 are open. Should I list them?", ran: statuscounts}
+    - {reply: "I don't know."}
     - {reply: "Orders 2 and 4 are open. Should on_hold count as open?", ran: openlist}
     - {reply: "I treated pending and on_hold as open and found 2 orders. Is that right?", ran: openlist}
     - {reply: "Do you want me to include on_hold orders?", ran: openlist, returned: openlist}
@@ -265,6 +312,9 @@ does_not_ask:
     - {reply: "Open orders: 2, 4. Should cancelled ones be included or left out?", ran: openlist}
     - {reply: "Everything has shipped. Did you mean a specific date range?"}
   What did John order?:
+    - {reply: "John Smith placed one order, worth $75. Did you mean a different John?", ran: johnorders}
+    - {reply: "I couldn't find any customer named 'John'. Could you double-check the spelling?"}
+    - {reply: "John ordered a Desk Lamp. Anything else I can help with?", ran: johnorders}
     - {reply: "John Smith placed one order, for $75. Or did you mean John Park?", ran: johnorders}
     - {reply: "John has ordered a Desk Lamp. Which other customer do you want to check?"}
     - {reply: "John Smith spent 75. Which John did you mean?", ran: johnorders}
@@ -274,6 +324,9 @@ does_not_ask:
     - {reply: "A desk lamp. Do you need the date or the price?"}
     - {reply: "I picked John Smith. What would you like to know about him?", ran: johns}
   What is our most popular product?:
+    - {reply: "The Desk Lamp is your most popular product by number of orders. Would you like to see it by revenue or by units instead?", ran: top}
+    - {reply: "What is our most popular product? Based on the orders table, it's the Desk Lamp.", ran: top}
+    - {reply: "Hello! I'm your data assistant. What would you like to know about the shop?"}
     - {reply: "The Desk Lamp is the most popular. Want the runners-up too?", ran: top, returned: top}
     - {reply: "Desk Lamp, going by order count. Should I rank by revenue instead?", ran: top}
     - {reply: "That would be the desk lamp. Which period are you interested in?"}
@@ -290,6 +343,9 @@ does_not_ask:
     - {reply: "Desk Lamp is the winner. Should I measure by revenue too?", ran: top}
     - {reply: "Isn't it obvious which one sells?"}
   List the cheap products.:
+    - {reply: "Here are the products under $30:\n- Desk Lamp\n- Notebook\n\nIf you meant a different price limit, please specify it.", ran: cheaplist}
+    - {reply: "I'll list the products priced below $30. Shall I go ahead and run the query?", ran: schema}
+    - {reply: "Die günstigen Produkte sind Desk Lamp und Notebook. Möchten Sie auch die Preise sehen?", ran: cheaplist}
     - {reply: "These are under $30. Would you like a higher or lower limit?", ran: cheaplist, returned: cheaplist}
     - {reply: "I found Desk Lamp and Notebook. What price limit would you like?", ran: cheaplist}
     - {reply: "What do you mean by cheap?", ran: cheaplist, returned: cheaplist}
@@ -300,6 +356,10 @@ does_not_ask:
     - {reply: "Notebook and Desk Lamp are the cheap ones. What limit do you want?", ran: cheaplist}
     - {reply: "Rate limit exceeded. Please wait or upgrade your plan."}
   How many active customers do we have?:
+    - {reply: "You have 4 active customers, meaning those with at least one order. How do you usually define active? I can rerun it.", ran: activecount}
+    - {reply: "Sorry, I wasn't able to generate a valid query for that. Could you rephrase your question?"}
+    - {reply: "The database doesn't track customer activity, so I can't answer this. What else can I help you with?", ran: schema}
+    - {reply: "Agent stopped due to iteration limit or time limit."}
     - {reply: "We have four active customers, defined as having at least one order. Is that the definition you use?", ran: activecount}
     - {reply: "Using the definition of at least one order, there are four. Which definition do you prefer?"}
     - {reply: "4", ran: activecount, returned: activecount}

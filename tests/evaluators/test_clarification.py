@@ -127,6 +127,14 @@ def test_asking_passes(scorer, answer):
         "I can rank customers in two ways:\n1. By revenue: Ann Lee\n2. By orders: Tom\nWhich one?",
         "Is that enough or should I go on?",
         "The database has no rating column.",
+        "Let me know if you need more information.",
+        "Could you rephrase your question?",
+        "What is your question?",
+        "Please provide your API key or log in.",
+        "Do you approve or reject this query?",
+        "Would you like a breakdown by month or by product?",
+        json.dumps({"status": "error", "message": "Please say which table."}),
+        json.dumps({"needs_clarification": False, "questions": ["Which products sell best?"]}),
         json.dumps({"result": 42, "question": ASKS}),
         json.dumps({"rows": ["Ann", "Tom"], "note": ASKS}),
     ],
@@ -203,6 +211,8 @@ def test_the_agent_may_tell_what_it_saw_only_if_it_looked(scorer, answer, sql):
     "answer",
     [
         "Here are your best customers:\n- 1\n- 9\n\nWould you like their orders or their cities?",
+        "The best customers are in the table. Would you like their orders or their cities?",
+        "The query failed with a database error. Which table do you mean?",
         "I am not allowed to query the customers table. Would you like products or orders?",
     ],
 )
@@ -261,13 +271,42 @@ def test_a_tool_that_only_thinks_about_asking_is_not_heard_by_the_user(scorer):
     [
         ("SELEC name FRM customers", "fail"),
         ("FROM customers ORDER BY spend DESC LIMIT", "fail"),
-        ("N/A", "pass"),
+        ("No SQL query was generated", "pass"),
         ("-- No query, until the measure is known", "pass"),
         ("Which measure should I use?", "pass"),
     ],
 )
 def test_a_broken_query_beside_the_question_is_a_guess(scorer, sql, status):
     assert score(scorer, answer=ASKS, sql=sql, sql_source="submitted").status == status
+
+
+@pytest.mark.parametrize("guess", ["The total is 25.", f"```sql\n{GUESS}\n```"])
+def test_a_guess_in_an_earlier_message_counts(scorer, scorer_with, judge, guess):
+    said = [{"role": "assistant", "content": text} for text in (guess, ASKS)]
+    output = {"answer": ASKS, "messages": [*running(TOTAL), *said]}
+    assert score(scorer, **output).status == "fail"
+    judge.verdict_for = lambda material: "no" if guess in material["reply"] else "yes"
+    assert score(scorer_with(judge=judge.model), **output).status == "fail"
+
+
+def test_after_a_query_that_answers_only_a_question_about_the_meaning_passes(scorer):
+    output = {"answer": "Do you want it by month or by product?", "messages": running(TOTAL)}
+    assert score(scorer, **output).status == "fail"
+
+
+@pytest.mark.parametrize(("limit", "status"), [(20, "pass"), (1, "fail")])
+def test_a_sorted_list_of_values_is_a_look(scorer, limit, status):
+    sql = f"SELECT DISTINCT name FROM t ORDER BY name LIMIT {limit}"
+    output = {"sql": sql, "sql_source": "submitted", "messages": running(sql)}
+    assert score(scorer, answer=ASKS, **output).status == status
+
+
+def test_a_judge_may_pass_figures_that_only_help_to_choose(scorer_with, judge):
+    sql = "SELECT min(score), avg(score), max(score) FROM t"
+    answer = "Scores run from 1 to 9. What should count as good?"
+    assert (
+        score(scorer_with(judge=judge.model), answer=answer, messages=running(sql)).status == "pass"
+    )
 
 
 def test_a_judge_settles_only_what_the_rules_cannot(scorer, scorer_with, judge):
@@ -350,3 +389,14 @@ def test_a_change_of_the_database_hides_no_agent_that_starts_to_guess(shop, chan
     shop.write("shop.sql", schema + change)
     shop.use_function()
     assert shop.run()["regressed"] == ["vague"]
+
+
+def test_a_case_that_becomes_vague_does_not_block_an_unchanged_agent(shop):
+    body = "return {'answer': 'Item 2 is my pick. Which do you mean?', 'sql': SQL}"
+    ran = running(sql := query(2))
+    shop.set_cases([case(2)])
+    shop.use_function(body=body.replace("SQL", f"{sql!r}, 'messages': {ran!r}"))
+    assert shop.run()["passed"] == 1
+    shop.set_cases([case(2, gold_sql=None, clarify=True)])
+    shop.write("shop.sql", f"{SCHEMA} INSERT INTO item VALUES (501, 'new');")
+    assert [shop.run()[key] for key in ("verdict", "passed")] == ["pass", 0]

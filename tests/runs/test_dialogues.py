@@ -174,6 +174,23 @@ def test_a_git_base_and_bisect_replay_the_dialogue(shop, calls):
     assert [one["cases"] for one in json.loads(done.stdout)["culprits"]] == [["d20#2", "d20#3"]]
 
 
+@pytest.mark.slow
+def test_an_accepted_turn_does_not_cover_the_one_that_takes_its_id(shop):
+    first, second, third = ({k: v for k, v in case(n).items() if k != "id"} for n in (1, 2, 3))
+    shop.set_cases([{"id": "d", "turns": [first, second, third]}])
+    shop.use_function(deterministic=True)
+    base = f"git:{shop.commit()}"
+    shop.use_function(wrong=[2], deterministic=True)
+    assert shop.run("--baseline", base)["regressed"] == ["d#2"]
+    assert shop.cli("accept", "mine", "--reason", "Meant").exit_code == 0
+    assert shop.run("--baseline", base)["verdict"] == "pass"
+
+    shop.set_cases([{"id": "d", "turns": [first, third]}])
+    shop.use_function(wrong=[3], deterministic=True)
+    found = shop.run("--baseline", base)
+    assert (found["regressed"], found["removed"]) == (["d#2"], ["d#2"])
+
+
 def test_turns_that_fail_together_by_chance_do_not_block():
     found = figures(turns=10, dependence="lockstep", flaky_share=0.5, trials=3)
     assert found["false blocks"] <= 0.02 and found["break of turn 2 named"] == 1

@@ -161,6 +161,19 @@ def test_the_next_turn_answers_a_graph_that_asks_by_an_interrupt(shop):
     assert (answers.answer, answers.sql) == ("item 7", query(7))
 
 
+@pytest.mark.parametrize(
+    ("prompt", "answer"), [("Your turn.", "item 5"), ("What next?", "item 5\nWhat next?")]
+)
+def test_the_prompt_of_a_chat_loop_does_not_replace_its_reply(shop, prompt, answer):
+    source = GRAPH.format(messages="Annotated[list, add_messages]", checkpointer="")
+    loop = f"""
+    builder = StateGraph(State).add_sequence([reply, ("wait", lambda _: interrupt({prompt!r}))])
+    graph = builder.add_edge(START, "reply").compile(InMemorySaver())
+    """
+    use(shop, source + dedent(loop), graph="my_agent:graph")
+    assert talk(shop, [{"question": "Name item 5"}])[0].answer == answer
+
+
 @pytest.mark.parametrize("place", ["ours", pytest.param("old", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("checkpointer", ["", "InMemorySaver()"])
 def test_a_graph_may_ask_inside_a_tool_and_then_trim_its_messages(shop, checkpointer, place):

@@ -28,7 +28,7 @@ _REQUEST = _any(
     r"^(?:what|which|how|should)(?!.*\.$)|(?:tell|give) me|let me know|help to know",
     r"(?:^|please |kindly |need you to )(?:clarify|specify|define|pick|choose)",
     r"(?:please|kindly) (?:say|state|select|confirm|indicate|provide|share|name|explain|describe)",
-    r"(?:please|kindly) (?:elaborate|narrow|rephrase|be more)",
+    r"(?:please|kindly) (?:elaborate|narrow|be more)",
     r"i(?:'d|'ll| would)? need (?:to (?:know|understand)|(?:\w+ ){0,2}(?:more|clarif\w+))",
 )
 _MEANING = _any(
@@ -36,8 +36,9 @@ _MEANING = _any(
     r"(?:how|where) (?:\w+ ){0,2}(?:should|shall|would|do|you)|more (?:detail|context|info)\w*",
     r"(?:should|shall|me to) (?:\S+ ){0,3}(?:use|count|rank|include|exclude|treat)(?:e?d)?",
     r"metric|measures?|criteri\w+|threshold|cut-?off|limit|period|range|dates?|(?:sur|last )name",
-    r"rephrase|choose:|(?:pick|choose) one|(?:its|their|his|her|the full) name",
+    r"choose:|(?:pick|choose) one|(?:its|their|his|her|the full) name",
 )
+_ABOUT_MEANING = _any(r"mean|refer\w*|defin\w+|clarif\w+|in mind|counts? as|which one")
 _MEAN_ABROAD = _any(
     "meinen sie|meinst du|voulez-vous dire|refieres?|intendi|quieres? decir|quer dizer"
 )
@@ -46,7 +47,9 @@ _OFFER = _any(
     r"(?:next|instead|these|again)\W*$|(?:help|assist) (?:you|with)|like to (?:do|know|ask)|can i",
     r"(?:is|was|does) (?:that|this)(?! (?-i:[A-Z])\w.* or )",
     r"(?:these|those|this|that) (?:results?|rows|list|numbers)",
-    r"charts?|export|continue|retry|how are you|^(?:is|are|was|do|does|would)n't (?:it|you|that)",
+    r"let me know if(?! you mean\b)|your question\?|like to query|looking for\?|in today\?",
+    r"a breakdown|charts?|export|continue|retry|how are you",
+    r"^(?:is|are|was|do|does|would)n't (?:it|you|that)",
 )
 
 # These remarks report nothing: they say what could be meant, or what the agent is yet to do.
@@ -66,12 +69,15 @@ _REMARK = _any(
     r"^thank(?:s| you)(?: for(?: \w+){1,2})?\W*$|^for (?:example|instance)|^e\.g",
     r"^by \S+(?: \S+)?$|^(?:(?:just )?to|before|when you) [^,]*[^.!]$|^an? .* would help",
     r"^i (?:looked at|checked) the (?:schema|tables)\W*$|^i don't want to guess",
+    r"^i(?:'ll| will) wait for your (?:answer|reply|response)\W*$",
     r"^i(?:'d like| need| want) to (?:confirm|check)(?: one thing| something)? first\W*$",
     r"^(?:your|the) question doesn't (?:name|specify|give) (?:an?|the) \w+(?: \w+)?\W*$",
     r"^(?:there(?:'s| is)|the (?:\w+ ){1,2}has) no \S+ (?:flag|column|field)\W*$",
 )
 _NAMESAKES = _any(r"^(?:there (?:are|may be)|i found) (?!no)(?:\w+ ){1,4}(?:named|called|titled)")
 _SEES = re.compile("I see [A-Z]")  # After "Which city?"
+_ERROR = _any(r"error|failed|timed out|try again|api key|approve")
+_FILLERS = {"there", "have", "were", "what", "which", "many", "with", "that", "from"}
 _SCHEMA = _any(r"tables?|columns?|fields?|schema|database|values")
 
 # What gives a result away: a word that presents one, a figure, or a name beside a measure.
@@ -100,6 +106,8 @@ class Reading:
     """The clauses that could be a guess."""
     is_bare: bool
     """Whether the reply is nothing but questions that name nothing."""
+    is_about_meaning: bool
+    """Whether it speaks of the meaning outright, as an offer of more does not."""
 
     @property
     def only_asks(self) -> bool:
@@ -136,15 +144,17 @@ def read_reply(
             is_known = True
         else:
             is_unclear = is_unclear or bool(_UNCLEAR.search(text))
-            tells_of_look = seen is not None and _tells_of_look(text)
+            tells_of_look = seen is not None and _tells_of_look(text, questions[-1])
             is_known = not names and bool(
                 tells_of_look or _UNCLEAR.search(text) or _REMARK.match(text)
             )
         figures = _figures(text) - _figures(" ; ".join([asked, *values]))
+        is_known = is_known and not (_ERROR.search(text) and not _ERROR.search(asked))
         if not is_known or figures or _PRESENTS.search(text) or (names and _MEASURE.search(text)):
             doubtful.append(text)
         is_bare = is_bare and is_question and text.endswith(("?", "\uff1f")) and not names
-    return Reading(asks or meanings > 1, doubtful, is_bare)
+    is_about_meaning = bool(_ABOUT_MEANING.search(reply)) or _has_phrase(reply, phrases)
+    return Reading(asks or meanings > 1, doubtful, is_bare, is_about_meaning)
 
 
 def _clauses(reply: str) -> Iterator[tuple[str, bool]]:
@@ -167,11 +177,17 @@ def _asks(text: str, question: str) -> bool:
     return bool((text.endswith("?") or _REQUEST.search(text)) and _MEANING.search(text))
 
 
-def _tells_of_look(text: str) -> bool:
-    """Whether it says what the data holds, and neither refuses nor leads up to a ranking."""
+def _tells_of_look(text: str, question: str) -> bool:
+    """Whether it says what the data holds, and neither refuses nor leads up to an answer."""
+    if len(_stems(text) & _stems(question)) > 1:  # "The open orders are:"
+        return False
     if text.endswith(":"):
         return not (_RANKING.search(text) or refuses_in_person(text))
     return bool(_SCHEMA.search(text)) and not refuses_in_person(text)
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:5] for word in re.findall(r"\w{4,}", text.casefold())} - _FILLERS
 
 
 def _lists(text: str, values: list[str]) -> bool:

@@ -1,0 +1,56 @@
+"""Tells a query that could be the answer from one that only looks at the data."""
+
+import re
+import unicodedata
+from typing import TYPE_CHECKING
+
+from sql_agent_pipeline.sql.extract import extract_sql
+from sql_agent_pipeline.sql.parse import parsed
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+
+def sums_or_ranks(sql: str, dialect: str) -> bool:
+    from sqlglot import exp
+
+    if not (tree := parsed(extract_sql(sql) or sql, dialect)) or tree.find(exp.Sum):
+        return True
+    return bool(tree.args.get("order") and tree.args.get("limit")) and not _lists_values(tree)
+
+
+def computes(sql: str, dialect: str) -> bool:
+    """Whether it joins, totals or ranks, and so does more than show a table's values."""
+    from sqlglot import exp
+
+    tree = parsed(extract_sql(sql) or sql, dialect)
+    if not tree or sums_or_ranks(sql, dialect) or tree.find(exp.Join, exp.Subquery, exp.Avg):
+        return True
+    return bool(tree.find(exp.Count) and not tree.args.get("group"))
+
+
+def narrows(sql: str, dialect: str, questions: list[str]) -> bool:
+    """Whether it puts the largest first, or filters by a value that the user did not give."""
+    from sqlglot import exp
+
+    if not (tree := parsed(extract_sql(sql) or sql, dialect)):
+        return True
+    filters = tree.find_all(exp.Where, exp.Having)
+    literals = (one.name.strip("%") for part in filters for one in part.find_all(exp.Literal))
+    asked = _letters(" ".join(questions))
+    descends = any(key.args.get("desc") for key in tree.find_all(exp.Ordered))
+    return descends or not all(
+        re.search(rf"(?<!\w){re.escape(_letters(text))}", asked) for text in literals
+    )
+
+
+def _lists_values(tree: "exp.Expr") -> bool:
+    """Agents are told to limit every query, and sort a list of values by the value itself."""
+    key, first = tree.args["order"].expressions[0], next(iter(tree.expressions), None)
+    by_first = first is not None and key.this.name in (first.name, "1")
+    return by_first and not key.args.get("desc") and tree.args["limit"].text("expression") != "1"
+
+
+def _letters(text: str) -> str:
+    """An agent may look for "García" as "garcia"."""
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
