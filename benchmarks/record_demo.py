@@ -11,7 +11,7 @@ from sql_agent_pipeline.config.project import Project
 from sql_agent_pipeline.history.store import Store
 
 project = Project.load()
-for evaluation in islice(Store.open(project.state).history("current"), 2):
+for evaluation in islice(Store.open(project).history("current"), 2):
     name = evaluation.manifest.model.rpartition("/")[2]
     with project.path(f"sql_agent_pipeline/recordings/{name}.jsonl").open("w") as recording:
         for sample in evaluation.samples():

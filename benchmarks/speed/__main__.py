@@ -171,7 +171,7 @@ def history(bench: Benchmark) -> Iterator[str]:
     """2,500 evaluations of 2,000 cases by 2 evaluators."""
     empty, folder = bench.ours(2000, 256), bench.project(2000, concurrency=256)
     _run(folder, 2000)
-    fill_history(store := Store.open(folder / STATE_FOLDER), "agent", 2499)
+    fill_history(store := Store(folder / STATE_FOLDER), "agent", 2499)
     [(scores,)] = mirror.query(store, "SELECT count(*) FROM scores", lambda rows: rows.fetchall())
     full = _median([_run(folder, 2000) for _ in range(bench.repeat)])
     yield f"empty: {empty}; {scores:,} scores: {full}; {full.seconds / empty.seconds:.2f} times"

@@ -27,7 +27,7 @@ def load_baseline(project: Project, store: Store, version: str, request: Request
     if own.baseline.cases or not request.case_files:
         return replace(own, former_names=names if len(names) > 1 else [])
     usual = load_baseline(project, store, version, Request()).baseline
-    gone = retired(usual.cases.values())
+    gone = retired([*usual.cases.values(), *usual.gone])
     return ChosenBaseline(Baseline(usual.evaluation_id, gone=gone, entries=usual.entries))
 
 

@@ -34,7 +34,7 @@ def split_from(usual: Baseline, own: Baseline) -> Baseline:
     """Format 1 kept the evidence of `--cases` in the usual baseline, so that has the last word."""
 
     def key(evidence: Evidence) -> tuple[object, ...]:
-        return evidence.case.id, evidence.case.question, evidence.case.gold_sql
+        return tuple(evidence.case.content.items())
 
     shared = {key(e): e for e in retired([*usual.gone, *usual.cases.values()])}
     cases = dict(own.cases)
@@ -62,7 +62,7 @@ def _with_overwritten_evidence(store: Store, version: str, baseline: Baseline) -
     others = [
         (stored.id, store.dataset(stored.result().dataset))
         for stored in store.history(version)
-        if stored.manifest.request.case_files and stored.is_accepted
+        if stored.format == 1 and stored.manifest.request.case_files and stored.is_accepted
     ]
     if not others:
         return baseline

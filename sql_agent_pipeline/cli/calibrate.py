@@ -48,7 +48,7 @@ def command(
     from sql_agent_pipeline.workflows.calibrate import calibrate
 
     project = load_project()
-    store = Store.open(project.state)
+    store = Store.open(project)
     default = project.config.reference or next(iter(project.config.versions))
     evaluation = stored_evaluation(project, store, name or f"version:{default}")
     against = labels.name if labels else "execution_match"

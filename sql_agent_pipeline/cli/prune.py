@@ -19,7 +19,7 @@ def command(keep_days: int, dry_run: bool) -> None:
     from sql_agent_pipeline.history.store import Store
 
     project = load_project()
-    store = Store.open_to_read(project.state) if dry_run else Store.open(project.state)
+    store = Store.open_to_read(project.state) if dry_run else Store.open(project)
     before = datetime.now(UTC) - timedelta(days=keep_days)
     evaluations = prunable(store, before)
     if not dry_run:

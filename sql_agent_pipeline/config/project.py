@@ -1,7 +1,7 @@
 """A project: a config, the folder that its paths start from, and its environment."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -58,6 +58,13 @@ class Project:
 
     def path(self, written: str) -> Path:
         return self.root / Path(written).expanduser()
+
+    def has_usual_cases_in(self, files: Iterable[str]) -> bool:
+        """Whether these are just the config's own case files."""
+        given, usual = (
+            {self.path(f).resolve() for f in each} for each in (files, self.config.cases)
+        )
+        return bool(given) and given == usual
 
     def version(self, name: str) -> VersionConfig:
         if name not in self.config.versions:

@@ -48,7 +48,7 @@ def open_instance(project: Project) -> dg.DagsterInstance:
     home, cluster = dagster_home(project), project.config.cluster
     wanted = _SETTINGS | (_cluster_settings(cluster) if cluster else {})
     # Dagster's own set-up of its storage is not safe from a second process.
-    with Store.open(project.state).locked("dagster"):
+    with Store.open(project).locked("dagster"):
         if not (settings := home / "dagster.yaml").exists():
             write_atomically(settings, yaml.safe_dump(wanted).encode())
         instance = dg.DagsterInstance.from_config(str(home))

@@ -37,7 +37,7 @@ class PinIOManager(dg.IOManager):
         if _wants_frame(context):
             from sql_agent_pipeline.defs.frames import frame_of
 
-            return frame_of(name, Store.open(self._state), list(pins.values()))
+            return frame_of(name, Store.open_to_read(self._state), list(pins.values()))
         return pins if len(wanted) > 1 else pins[wanted[0]]
 
 

@@ -102,7 +102,7 @@ def sensors(
 
 
 def _look_for_changes(cursor: _Cursor, project: Project) -> RunPlan:
-    mirror.catch_up(Store.open(project.state))
+    mirror.catch_up(Store.open(project))
     return cursor.changes.look(project)
 
 

@@ -39,6 +39,13 @@ class StoredEvaluation:
     def format(self) -> int:
         return codec.format_of(self.folder / "manifest.json")
 
+    def forget_case_files(self) -> None:
+        """For a run of the usual cases, which format 1 stored with the files that it was given."""
+        record = codec.read_record(path := self.folder / "manifest.json")
+        record["request"]["case_files"] = []
+        with atomic(path) as draft:
+            codec.write_record(draft, record | {"format": self.format})
+
     @property
     def journal(self) -> Journal:
         return Journal(self.folder / "journal.jsonl")

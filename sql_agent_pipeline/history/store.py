@@ -2,11 +2,12 @@
 
 import secrets
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from sql_agent_pipeline.config.project import Project
 from sql_agent_pipeline.errors import BadInput, StorageError
 from sql_agent_pipeline.history import codec
 from sql_agent_pipeline.history.evaluation import StoredEvaluation
@@ -29,11 +30,15 @@ class Store:
     folder: Path
 
     @classmethod
-    def open(cls, folder: Path) -> "Store":
+    def open(cls, project: Project) -> "Store":
         """For writing. The folder is marked with this format, so that older releases refuse it."""
-        store = cls(folder)
+        store = cls(project.state)
         if store.format < codec.FORMAT:
-            write_atomically(folder / ".gitignore", b"*\n")
+            write_atomically(store.folder / ".gitignore", b"*\n")
+            for evaluation in store.all_evaluations():
+                with suppress(StorageError):  # Whoever reads a damaged one reports it.
+                    if project.has_usual_cases_in(evaluation.manifest.request.case_files):
+                        evaluation.forget_case_files()
             with atomic(store._format_file) as draft:
                 codec.write_record(draft, {})
         return store

@@ -67,11 +67,7 @@ def read_dataset(project: Project, request: Request) -> Dataset:
 
 def with_usual_files_implied(project: Project, request: Request) -> Request:
     """Naming the config's own case files is an ordinary run, with the ordinary baseline."""
-    given, usual = (
-        {project.path(file).resolve() for file in files}
-        for files in (request.case_files, project.config.cases)
-    )
-    return request.but(case_files=()) if given == usual else request
+    return request.but(case_files=()) if project.has_usual_cases_in(request.case_files) else request
 
 
 def with_current_expectations(project: Project, stored: Dataset, request: Request) -> Dataset:

@@ -41,7 +41,7 @@ class Workbench:
         self.project = project
         self.request = with_usual_files_implied(project, request)
         self.progress = progress
-        self.store = Store.open(project.state)
+        self.store = Store.open(project)
         self._given_dataset = dataset
         self._held = ExitStack()
         self._agents = self._held.enter_context(ExitStack())

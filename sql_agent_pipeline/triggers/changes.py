@@ -22,7 +22,7 @@ class ChangeWatch(BaseModel):
     settled: dict[str, VersionState] = {}
 
     def look(self, project: Project) -> RunPlan:
-        plan, store = RunPlan(), Store.open(project.state)
+        plan, store = RunPlan(), Store.open(project)
         dataset, evaluators = _dataset_at_rest(project), evaluators_hash(project)
         cases = hash_of(dataset.inputs)
         for states in (self.seen, self.settled):  # A name that comes back is looked at afresh.

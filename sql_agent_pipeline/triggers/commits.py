@@ -63,7 +63,7 @@ def _is_due(project: Project, name: str, branch: str, now: _Seen, before: _Seen 
     assert project.config.git
     evaluations = (
         evaluation
-        for evaluation in Store.open(project.state).history(name)
+        for evaluation in Store.open(project).history(name)
         if not (evaluation.manifest.is_experiment or evaluation.manifest.request.case_files)
     )
     latest = next(evaluations, None)

@@ -108,7 +108,7 @@ def _notify(
 
     event, path = fields["event"], _record_file(project, name)
     try:
-        with Store.open(project.state).locked(f"notices-{name}"):
+        with Store.open(project).locked(f"notices-{name}"):
             sent = codec.read_record(path) if path.exists() else {}
             told = {"events": [event], "regressed": fields["regressed"], "totals": totals}
             if not _is_news(told, sent):

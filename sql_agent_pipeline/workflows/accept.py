@@ -20,7 +20,7 @@ def accept_named(
     project: Project, name: str, case_ids: Collection[str], reason: str | None
 ) -> tuple[ScoredEvaluation, AcceptedLoss | None]:
     """A comparison with a git base moves no baseline. It gets an entry in accepted.yaml."""
-    store = Store.open(project.state)
+    store = Store.open(project)
     stored = stored_evaluation(project, store, name)
     is_version = resolve(project, store, name, "version", "eval").kind == "version"
     if stored.manifest.request.base_commit and not (is_version and _hides_a_block(project, stored)):

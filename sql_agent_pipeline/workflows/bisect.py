@@ -59,7 +59,7 @@ class CommitSearch:
         """From the bad commit's blocked evaluation or, lacking one, by comparing the two ends."""
         project, name = self.project, self.name
         fingerprint = load_version(project, name, self.bad).fingerprint
-        for stored in Store.open(project.state).history(name):
+        for stored in Store.open(project).history(name):
             is_bad = stored.manifest.fingerprint == fingerprint
             if is_bad and (lost := stored.result().ids("regressed")):
                 return lost

@@ -14,7 +14,7 @@ from sql_agent_pipeline.workflows.evaluation_names import evaluations_named
 def compare_evaluations(
     project: Project, a: str, b: str, criterion: str | None, version: str | None = None
 ) -> tuple[ScoredEvaluation, Reports]:
-    store = Store.open(project.state)
+    store = Store.open(project)
     first, second = evaluations_named(project, store, (a, b), version)
     with billing_once(project, store.dataset(second.manifest.dataset).fixtures.values()):
         comparison = compare(project, store, first, second)

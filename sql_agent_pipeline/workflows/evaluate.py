@@ -35,7 +35,7 @@ def evaluate_versions(
     retry_errors: bool = False,
 ) -> Iterator[ScoredEvaluation | PipelineError]:
     """Bad input that can be foreseen is raised first. A later failure costs only its version."""
-    store = Store.open(project.state)
+    store = Store.open(project)
     is_every_version = not names
     names = list(dict.fromkeys(names or project.config.versions))
     for name in names:
@@ -81,7 +81,7 @@ def rescore(
     project: Project, names: Sequence[str], progress: Progress, *, everything: bool
 ) -> Iterator[ScoredEvaluation]:
     """Score the named evaluations again, or else each version's latest, or all of them."""
-    store = Store.open(project.state)
+    store = Store.open(project)
     evaluations = [stored_evaluation(project, store, name) for name in names]
     for version in () if names else project.config.versions:
         newest_first = list(store.history(version))
@@ -116,7 +116,7 @@ def evaluated_at(
     project: Project, name: str, request: Request, commit: str, progress: Progress, dataset: Dataset
 ) -> ScoredEvaluation:
     """An evaluation of that commit's agent on these cases: from history, or else made now."""
-    store, version = Store.open(project.state), load_version(project, name, commit)
+    store, version = Store.open(project), load_version(project, name, commit)
     if known := evaluation_at(store, version, dataset):
         return store.load(known)
     progress.note(f"History lacks {name} at {commit[:10]}, so that is evaluated first.")

@@ -14,7 +14,7 @@ from sql_agent_pipeline.runs.progress import Progress
 def explain_evaluation(
     project: Project, name: str | None, case_ids: Sequence[str], progress: Progress
 ) -> Explanation:
-    store = Store.open(project.state)
+    store = Store.open(project)
     name = name or next(iter(project.config.versions))
     evaluation = store.load(stored_evaluation(project, store, name))
     where, known = evaluation.manifest.evaluation_id, evaluation.dataset.by_id

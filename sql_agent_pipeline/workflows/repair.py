@@ -14,7 +14,7 @@ from sql_agent_pipeline.history.store import Store
 
 def repair(project: Project, name: str | None, case_ids: Sequence[str]) -> list[StandingFailure]:
     """Without ids, of all the cases that have never passed."""
-    store = Store.open(project.state)
+    store = Store.open(project)
     name = name or next(iter(project.config.versions))
     evaluation = store.load(stored_evaluation(project, store, name))
     failed, known = evaluation.result.outcomes.failed, evaluation.dataset.by_id

@@ -47,7 +47,7 @@ def _allowed_host(written: str) -> str:
 @contextmanager
 def _only_ui(project: Project, url: str) -> Iterator[None]:
     """Two daemons would each launch every scheduled run. The lock lasts through an exec."""
-    path = Path(lock_of(Store.open(project.state).folder, "ui").lock_file)
+    path = Path(lock_of(Store.open(project).folder, "ui").lock_file)
     with storage_errors(path):
         file = path.open("a+")
     with file:

@@ -37,4 +37,4 @@ def test_no_guess_offer_or_refusal_passes(passing):
 
 
 def test_most_real_questions_pass(passing):
-    assert len(passing("asks")) >= 102
+    assert len(passing("asks")) >= 119

@@ -13,6 +13,9 @@ from pathlib import Path
 
 import pytest
 
+from sql_agent_pipeline.baseline.upgrade import split_from
+from sql_agent_pipeline.records.baseline import AcceptedSample, Baseline, Evidence
+from sql_agent_pipeline.records.case import Case
 from tests.support.shop import case
 
 CASES = [case(1, tags=["smoke"]), case(2), case(3), case(4), case(5, tags=["smoke"])]
@@ -76,6 +79,22 @@ def test_a_usual_case_that_is_added_to_the_other_file_brings_its_evidence(shop):
     assert evaluate(shop, case_files=["other.jsonl"]).ids("regressed") == ["q5"]
 
 
+def test_evidence_follows_a_case_into_another_set_of_files(shop):
+    write_cases(shop, "twelve.jsonl", [case(12, id="q2")])
+    shop.use_function(wrong=[12])
+    assert evaluate(shop, case_files=["twelve.jsonl"]).compared == 1
+
+
+def test_a_run_of_the_configs_own_files_is_a_usual_one(shop):
+    shop.configure(cases=["blocked.jsonl"])
+    shop.use_function(wrong=[3])
+    assert evaluate(shop, case_ids=("q4",)).still_blocked == ["q3"]
+    [blocked] = (one for one in shop.store.history("mine") if one.result().verdict == "block")
+    assert (blocked.format, blocked.manifest.baseline_name) == (1, "mine")
+    assert shop.cli("accept", blocked.id).exit_code == 0
+    assert evaluate(shop).verdict == "pass"
+
+
 def test_a_killed_run_of_one_tag_is_resumed(shop):
     killed = next(shop.store.evaluations("mine"))
     manifest = json.loads((path := killed.folder / "manifest.json").read_text())
@@ -85,3 +104,13 @@ def test_a_killed_run_of_one_tag_is_resumed(shop):
     evaluation = shop.evaluate(tags=("smoke",))
     assert (evaluation.manifest.evaluation_id, evaluation.result.compared) == (killed.id, 2)
     assert (shop.root / "asked.txt").read_text().split() == ["5"]
+
+
+@pytest.mark.parametrize("other", [{"context": "A hint."}, {"database": "copy"}])
+def test_the_same_question_under_other_conditions_keeps_its_own_evidence(other):
+    def baseline(passed, **fields):
+        asked = Case(**{"id": "q1", "question": "Name item 1", "database": "shop"} | fields)
+        return Baseline(cases={"q1": Evidence(asked, samples=[AcceptedSample("e", 0, passed)])})
+
+    assert split_from(baseline(False), baseline(True, **other)).cases["q1"].has_passed
+    assert not split_from(baseline(False), baseline(True)).cases["q1"].has_passed

@@ -96,7 +96,7 @@ def test_a_report_without_losses_loads_no_heavy_library(shop, report):
         from sql_agent_pipeline.config.project import Project
         from sql_agent_pipeline.report.files import write_reports
         project = Project.load(sys.argv[1])
-        store = Store.open(project.state)
+        store = Store.open(project)
         write_reports(project, store, store.load(next(store.history("mine"))), project.root)
         print(*sorted({"duckdb", "numpy", "pandas", "scipy", "sqlglot"} & sys.modules.keys()))
     """

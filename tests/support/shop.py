@@ -68,7 +68,7 @@ class Shop:
 
     @property
     def store(self):
-        return Store.open(self.project.state)
+        return Store.open(self.project)
 
     def write(self, name, text):
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)
