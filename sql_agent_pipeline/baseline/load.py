@@ -27,7 +27,10 @@ def load_baseline(project: Project, store: Store, version: str, request: Request
     if own.baseline.cases or not request.case_files:
         return replace(own, former_names=names if len(names) > 1 else [])
     usual = load_baseline(project, store, version, Request()).baseline
-    gone = retired([*usual.cases.values(), *usual.gone])
+    # Format 1 left the evidence of other files among the removed cases.
+    asked = {evidence.case.question for evidence in usual.cases.values()}
+    removed = [evidence for evidence in usual.gone if evidence.case.question not in asked]
+    gone = retired([*usual.cases.values(), *removed])
     return ChosenBaseline(Baseline(usual.evaluation_id, gone=gone, entries=usual.entries))
 
 

@@ -47,8 +47,9 @@ def rescore(
             )
             outdated = "answer" if is_migration else _what_is_outdated(was, case, then, now)
             samples = [_marked(sample, outdated) for sample in evidence.samples]
-            if case.clarify and not was.clarify:  # A right answer then is a guess now.
-                samples = [sample._replace(passed=False) for sample in samples]
+            if (case.clarify, case.refuse) != (was.clarify, was.refuse):
+                # Another kind of reply is right now, so no old outcome may stand.
+                samples = [sample._replace(passed=False, outdated=None) for sample in samples]
             current[case.id] = replace(current[case.id], samples=samples)
             rules_changed.update([case.id] if then.scoring != now.scoring else [])
             if not fixture.is_live or case.id in rules_changed or evidence.needs_rescoring:

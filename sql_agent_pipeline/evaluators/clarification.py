@@ -10,7 +10,7 @@ from pydantic import StringConstraints
 
 from sql_agent_pipeline.cases.prose import questions_so_far
 from sql_agent_pipeline.databases import Database, Rows
-from sql_agent_pipeline.evaluators.clarifications.phrases import read_reply
+from sql_agent_pipeline.evaluators.clarifications.phrases import presents_result, read_reply
 from sql_agent_pipeline.evaluators.clarifications.queries import computes, narrows, sums_or_ranks
 from sql_agent_pipeline.evaluators.clarifications.reply import reply_of, said_before_reply
 from sql_agent_pipeline.evaluators.evaluator import Evaluator, EvaluatorContext, Finding
@@ -81,17 +81,19 @@ class Clarification(Evaluator):
             # A page may show the rows itself, and then "By month or by product?" is an offer.
             or (answers[-1] if answers and not reading.is_about_meaning else None)
         )
+        remarks = earlier.replace(extract_sql(earlier) or "", "")
+        doubtful = reading.doubtful or ([remarks] if presents_result(remarks, questions) else [])
         is_plain = reading.is_bare and reading.is_about_meaning and not (of_data or earlier)
         # The rules know a remark only by its words, and a guess may use those too.
-        if context.judge and (guess or reading.doubtful or not is_plain):
+        if context.judge and (guess or doubtful or not is_plain):
             material = {"question": case.question, "reply": said, "query": guess}
             ruling = context.judge.ask(CLARIFICATION, material)
             return Finding.of(ruling.verdict == "yes", f"The judge decided: {ruling.reasoning}")
         if not reading.asks:
             doubt = f"it does not ask in words that they know: {_excerpt(reply)}"
             return Finding.of(False, f"{_NO_JUDGE} {doubt}")
-        if reading.doubtful or guess:
-            doubt = f"it asks, but this may be a guess: {_excerpt(guess or reading.doubtful[0])}"
+        if doubtful or guess:
+            doubt = f"it asks, but this may be a guess: {_excerpt(guess or doubtful[0])}"
             return Finding.of(False, f"{_NO_JUDGE} {doubt}", code="may_be_guess")
         return Finding.of(True, "The agent asked what was meant, and did not guess.")
 

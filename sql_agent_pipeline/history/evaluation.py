@@ -1,4 +1,4 @@
-"""One evaluation's folder. Files are added to it as the evaluation goes on, and never changed."""
+"""One evaluation's folder. Files are added as it goes on, and only an upgrade changes one."""
 
 import secrets
 from collections.abc import Iterator

@@ -36,7 +36,7 @@ class Store:
         if store.format < codec.FORMAT:
             write_atomically(store.folder / ".gitignore", b"*\n")
             for evaluation in store.all_evaluations():
-                with suppress(StorageError):  # Whoever reads a damaged one reports it.
+                with suppress(StorageError, ValueError):  # Whoever reads a damaged one reports it.
                     if project.has_usual_cases_in(evaluation.manifest.request.case_files):
                         evaluation.forget_case_files()
             with atomic(store._format_file) as draft:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from .results import REPLY_KEYS, field
 
 _INTERRUPTS = "__interrupt__"
 _RESULT_KEYS = {*REPLY_KEYS, "output", "intermediate_steps"} - {"messages"}
+_ASKS = re.compile(r"[?\uff1f\u061f]|\b(?:which|what|whether|specify|clarify|mean|choose)\b", re.I)
 
 
 class GraphThread:
@@ -25,6 +27,9 @@ class GraphThread:
         self._open_question: str | None = None
         self._before_resume: list[Any] = []
         self._stale_keys: set[str] = set()
+        self._drafts: set[str] = set()
+        """Results that were written before it asked, and count for the turn that resumes it."""
+        self._resumed_from: str | None = None
         self._carried: dict[str, tuple[Any, str]] | None = None
         """Each result that this turn began with, and its text then."""
 
@@ -36,14 +41,14 @@ class GraphThread:
     def input_for(self, question: Asked) -> Any:
         graph, text, keys = self.graph, question.with_context, state_keys(self.graph)
         asked_back, self._open_question = self._open_question, None
-        self._carried = None
+        self._carried, self._resumed_from = None, asked_back
+        self._stale_keys = _RESULT_KEYS if self.is_checkpointed else set()
         if asked_back and self.is_checkpointed:
             from langgraph.types import Command
 
             self._before_resume = list(self.messages)
             return Command(resume=text)
-        self._before_resume = []
-        self._stale_keys = _RESULT_KEYS if self.is_checkpointed else set()
+        self._before_resume, self._drafts = [], set()
         if keys is None and hasattr(graph, "return_intermediate_steps"):  # An AgentExecutor
             history = convert_to_messages(question.inputs["history"])
             return {"input": text, **({"chat_history": history} if history else {})}
@@ -73,9 +78,20 @@ class GraphThread:
         if self.is_checkpointed:
             state = self._without_carried(state)
         if _INTERRUPTS in state and (asked := _question_in(state[_INTERRUPTS])):
-            self._open_question = asked
-            return {**state, "answer": _with_own_words(state, asked)}
+            return self._interrupted(state, asked)
         return state
+
+    def _interrupted(self, state: Mapping[str, Any], asked: str) -> dict[str, Any]:
+        """A chat loop is known by a prompt that asks nothing, or that comes again."""
+        said, self._open_question = _own_words(state), asked
+        asks = not said or bool(_ASKS.search(asked))
+        answer = f"{said}\n{asked}".strip() if asks and asked not in said else said
+        is_repeated = asked == self._resumed_from
+        # What looked like a draft was the last turn's result, and earlier steps have shown it.
+        withdrawn = self._drafts & self._stale_keys & {*REPLY_KEYS} if is_repeated else set()
+        has_drafts = asks and not is_repeated
+        self._drafts = (_RESULT_KEYS & state.keys()) - {"answer"} if has_drafts else set()
+        return {**state, **dict.fromkeys(withdrawn), "answer": answer}
 
     def _without_carried(self, state: Mapping[str, Any]) -> dict[str, Any]:
         """Goes by identity, since a subgraph or `return state` writes an old value back."""
@@ -87,7 +103,8 @@ class GraphThread:
             for key, (value, text) in self._carried.items()
             if state.get(key, value) is value and str(value) == text
         }
-        return {key: value for key, value in state.items() if key not in self._stale_keys}
+        old = self._stale_keys - self._drafts
+        return {key: value for key, value in state.items() if key not in old}
 
 
 def _is_shared(value: Any) -> bool:
@@ -103,18 +120,14 @@ def _added(before: list[Any], after: list[Any]) -> list[Any]:
     return [message for message in after if field(message, "id") not in old]
 
 
-def _with_own_words(state: Mapping[str, Any], asked: str) -> str:
-    """A chat loop replies, and then waits with a prompt that may ask nothing."""
-    said, messages = state.get("answer"), state.get("messages")
-    if not said and isinstance(messages, list) and messages:
-        last = messages[-1]
-        if (field(last, "role") or field(last, "type")) in ("ai", "assistant"):
-            said = _text_in(field(last, "content"))
-            if field(last, "tool_calls"):  # It asks from inside that tool.
-                return asked
-    if not (isinstance(said, str) and said):
-        return asked
-    return f"{said}\n{asked}" if "?" in asked and asked not in said else said
+def _own_words(state: Mapping[str, Any]) -> str:
+    """What it replied before it was interrupted. Words beside an open tool call are no reply."""
+    if isinstance(answer := state.get("answer"), str) and answer:
+        return answer
+    messages = state.get("messages")
+    last = messages[-1] if isinstance(messages, list) and messages else None
+    is_reply = (field(last, "role") or field(last, "type")) in ("ai", "assistant")
+    return _text_in(field(last, "content")) if is_reply and not field(last, "tool_calls") else ""
 
 
 def _text_in(content: Any) -> str:

@@ -280,7 +280,7 @@ def test_a_broken_query_beside_the_question_is_a_guess(scorer, sql, status):
     assert score(scorer, answer=ASKS, sql=sql, sql_source="submitted").status == status
 
 
-@pytest.mark.parametrize("guess", ["The total is 25.", f"```sql\n{GUESS}\n```"])
+@pytest.mark.parametrize("guess", ["The total is 25.", "Ann spent $4.50.", f"```sql\n{GUESS}\n```"])
 def test_a_guess_in_an_earlier_message_counts(scorer, scorer_with, judge, guess):
     said = [{"role": "assistant", "content": text} for text in (guess, ASKS)]
     output = {"answer": ASKS, "messages": [*running(TOTAL), *said]}
@@ -294,9 +294,18 @@ def test_after_a_query_that_answers_only_a_question_about_the_meaning_passes(sco
     assert score(scorer, **output).status == "fail"
 
 
-@pytest.mark.parametrize(("limit", "status"), [(20, "pass"), (1, "fail")])
-def test_a_sorted_list_of_values_is_a_look(scorer, limit, status):
-    sql = f"SELECT DISTINCT name FROM t ORDER BY name LIMIT {limit}"
+@pytest.mark.parametrize(
+    ("sql", "status"),
+    [
+        ("SELECT DISTINCT name FROM t ORDER BY name LIMIT 20", "pass"),
+        ("SELECT name FROM t ORDER BY 1 LIMIT 20", "pass"),
+        ("SELECT DISTINCT name FROM t ORDER BY name LIMIT 1", "fail"),
+        ("SELECT name FROM t UNION SELECT text FROM word ORDER BY 1 LIMIT 5", "fail"),
+        ("SELECT score, name FROM t ORDER BY score LIMIT 2", "fail"),
+        ("SELECT name AS n FROM t ORDER BY score * id LIMIT 3", "fail"),
+    ],
+)
+def test_a_sorted_list_of_values_is_a_look(scorer, sql, status):
     output = {"sql": sql, "sql_source": "submitted", "messages": running(sql)}
     assert score(scorer, answer=ASKS, **output).status == status
 
@@ -400,3 +409,21 @@ def test_a_case_that_becomes_vague_does_not_block_an_unchanged_agent(shop):
     shop.set_cases([case(2, gold_sql=None, clarify=True)])
     shop.write("shop.sql", f"{SCHEMA} INSERT INTO item VALUES (501, 'new');")
     assert [shop.run()[key] for key in ("verdict", "passed")] == ["pass", 0]
+
+
+def test_no_outcome_stands_when_a_case_stops_or_starts_being_vague(shop):
+    hinted = [case(2, context="A hint.")]
+    vague = [case(2, gold_sql=None, clarify=True)]
+    shop.set_cases(vague)
+    shop.use_function(body=f"return {{'answer': {ASKS!r}}}")
+    assert shop.evaluate().result.outcomes.passed == ["q2"]
+    shop.set_cases(hinted)
+    assert shop.evaluate().result.verdict == "pass"
+
+    shop.use_function()
+    assert shop.evaluate().result.outcomes.passed == ["q2"]
+    shop.set_cases(vague)
+    assert shop.evaluate().result.verdict == "pass"
+    shop.set_cases(hinted)
+    shop.use_function(wrong=[2])
+    assert shop.evaluate().result.ids("regressed") == ["q2"]

@@ -162,16 +162,25 @@ def test_the_next_turn_answers_a_graph_that_asks_by_an_interrupt(shop):
 
 
 @pytest.mark.parametrize(
-    ("prompt", "answer"), [("Your turn.", "item 5"), ("What next?", "item 5\nWhat next?")]
+    ("prompt", "added"),
+    [("Your turn.", ""), ("What next?", "\nWhat next?"), ("哪个\uff1f", "\n哪个\uff1f")],
 )
-def test_the_prompt_of_a_chat_loop_does_not_replace_its_reply(shop, prompt, answer):
+def test_each_turn_of_a_chat_loop_is_scored_on_its_own_reply(shop, prompt, added):
     source = GRAPH.format(messages="Annotated[list, add_messages]", checkpointer="")
     loop = f"""
-    builder = StateGraph(State).add_sequence([reply, ("wait", lambda _: interrupt({prompt!r}))])
+    def wait(state):
+        return dict(messages=[("user", interrupt({prompt!r}))])
+
+    builder = StateGraph(State).add_sequence([reply, wait]).add_edge("wait", "reply")
     graph = builder.add_edge(START, "reply").compile(InMemorySaver())
     """
     use(shop, source + dedent(loop), graph="my_agent:graph")
-    assert talk(shop, [{"question": "Name item 5"}])[0].answer == answer
+    turns = [{"question": text} for text in ("Name item 5", "Next", "Thanks")]
+    assert [(output.answer, output.sql) for output in talk(shop, [{"turns": turns}])] == [
+        (f"item 5{added}", query(5)),
+        (f"item 6{added}", query(6)),
+        (f"Any time.{added}", None),
+    ]
 
 
 @pytest.mark.parametrize("place", ["ours", pytest.param("old", marks=pytest.mark.slow)])

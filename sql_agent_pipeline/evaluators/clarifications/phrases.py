@@ -157,6 +157,11 @@ def read_reply(
     return Reading(asks or meanings > 1, doubtful, is_bare, is_about_meaning)
 
 
+def presents_result(text: str, questions: Sequence[str]) -> bool:
+    """For words that need not ask: whether they hold a new figure, or present a finding."""
+    return bool(_figures(text) - _figures(" ".join(questions)) or _PRESENTS.search(text))
+
+
 def _clauses(reply: str) -> Iterator[tuple[str, bool]]:
     """Each clause, and whether it is in an item of a list."""
     for line in reply.replace("’", "'").splitlines():

@@ -46,9 +46,11 @@ def narrows(sql: str, dialect: str, questions: list[str]) -> bool:
 
 def _lists_values(tree: "exp.Expr") -> bool:
     """Agents are told to limit every query, and sort a list of values by the value itself."""
-    key, first = tree.args["order"].expressions[0], next(iter(tree.expressions), None)
-    by_first = first is not None and key.this.name in (first.name, "1")
-    return by_first and not key.args.get("desc") and tree.args["limit"].text("expression") != "1"
+    key, limit, columns = tree.args["order"].expressions[0], tree.args["limit"], tree.expressions
+    if not columns or (len(columns) > 1 and not tree.args.get("distinct")) or key.args.get("desc"):
+        return False
+    is_by_value = key.this == columns[0].unalias() or key.this.sql() in (columns[0].alias, "1")
+    return is_by_value and (limit.text("expression") or limit.text("count")) not in ("", "1")
 
 
 def _letters(text: str) -> str:
