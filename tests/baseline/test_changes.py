@@ -1,5 +1,6 @@
 """Each change that a team makes beside its agent: a sound agent passes, and a broken one blocks."""
 
+import json
 import shutil
 
 import pytest
@@ -194,3 +195,18 @@ def test_an_ambiguous_case_that_fails_is_inconclusive_until_it_is_settled(shop):
     shop.set_cases([reworded[0] | {"id": "q1"}, reworded[1], case(2)])
     answer(shop, wrong=[1])
     assert shop.evaluate().result.ids("regressed") == ["q1", "b"]
+
+
+def test_other_cases_start_from_a_live_case_and_not_from_its_removed_twin(shop):
+    twin = case(1, id="twin")
+    shop.set_cases([case(1), twin, case(2)])
+    shop.use_function(wrong=[1])
+    shop.evaluate()
+    shop.set_cases(2)
+    shop.evaluate()
+    shop.use_function()
+    assert shop.evaluate().result.ids("fixed") == ["q1"]
+
+    shop.write("other.jsonl", json.dumps(twin))
+    shop.use_function(wrong=[1])
+    assert shop.evaluate(case_files=["other.jsonl"]).result.ids("regressed") == ["twin"]

@@ -144,3 +144,10 @@ def test_other_cases_in_format_1_keep_what_was_accepted_on_the_usual_ones(shop):
     for _ in range(2):
         result = shop.evaluate(case_files=["other.jsonl"], fresh=True).result
         assert (result.ids("regressed"), result.compared) == (["q3"], 5)
+
+
+def test_an_invalid_manifest_of_another_version_does_not_stop_the_upgrade(shop):
+    folder = restore(shop, 1) / "evaluations" / "other" / "20260101-000000-0000000"
+    folder.mkdir(parents=True)
+    (folder / "manifest.json").write_text('{"format": 1}')
+    assert Store.open(shop.project).format == FORMAT
