@@ -17,12 +17,13 @@ _HEADER = """\
 # Losses that were made on purpose. An entry counts only for the change that adds it,
 # so editing an old one has no effect. Write one with: sql-agent-pipeline accept
 """
-_EXPECTED = {
+_PARTS = {
     "cases": "a list of case ids, such as [q4, q7]",
     "pass_rate_drop": "a number above 0 and at most 1, such as 0.05 for five points",
     "cost_ratio": "a number such as 1.5, or the word any",
     "latency_ratio": "a number such as 1.5, or the word any",
 }
+_EXPECTED = _PARTS | {"questions": "a list of questions"}
 
 
 def read_accepted(path: Path) -> list[AcceptedLoss]:
@@ -104,7 +105,7 @@ def _entry(node: yaml.Node, name: str) -> AcceptedLoss:
         key = str(error["loc"][0])
         raise _bad(name, places.get(key, node), f"{key}: {_explain(key, error)}") from None
     if not entry.parts:
-        raise _bad(name, node, f"this entry accepts nothing. Give it one of {', '.join(_EXPECTED)}")
+        raise _bad(name, node, f"this entry accepts nothing. Give it one of {', '.join(_PARTS)}")
     return entry
 
 
@@ -122,8 +123,7 @@ def _is_null(node: yaml.Node) -> bool:
 def _explain(key: str, error: ErrorDetails) -> str:
     if error["type"] == "missing":
         return "this key is required"
-    other = "a list of questions" if key == "questions" else "some text"
-    return f"expected {_EXPECTED.get(key, other)}"
+    return f"expected {_EXPECTED.get(key, 'some text')}"
 
 
 def _bad(name: str, node: yaml.Node, cause: str) -> BadInput:

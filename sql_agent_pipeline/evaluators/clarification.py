@@ -73,25 +73,26 @@ class Clarification(Evaluator):
         if not reading.asks and "?" not in reply and declines(reply) and only_declines(reply):
             return Finding.of(False, f"The agent declined, and asked nothing: {_excerpt(reply)}")
 
-        said = f"{earlier}\n{reply}".strip()
+        said, stated = f"{earlier}\n{reply}".strip(), extract_sql(earlier)
         guess = (
             _reported(context, said, answers)
             or _returned(context, answers, dialect)
-            or _unrun_query(context, earlier, reply, tried, dialect)
+            or _unless_run(stated, tried, dialect)
+            or _garbled_query(context, reply)
             # A page may show the rows itself, and then "By month or by product?" is an offer.
             or (answers[-1] if answers and not reading.is_about_meaning else None)
         )
-        remarks = earlier.replace(extract_sql(earlier) or "", "")
-        doubtful = reading.doubtful or ([remarks] if presents_result(remarks, questions) else [])
         is_plain = reading.is_bare and reading.is_about_meaning and not (of_data or earlier)
         # The rules know a remark only by its words, and a guess may use those too.
-        if context.judge and (guess or doubtful or not is_plain):
+        if context.judge and (guess or reading.doubtful or not is_plain):
             material = {"question": case.question, "reply": said, "query": guess}
             ruling = context.judge.ask(CLARIFICATION, material)
             return Finding.of(ruling.verdict == "yes", f"The judge decided: {ruling.reasoning}")
         if not reading.asks:
             doubt = f"it does not ask in words that they know: {_excerpt(reply)}"
             return Finding.of(False, f"{_NO_JUDGE} {doubt}")
+        remarks = earlier.replace(stated or "", "")
+        doubtful = reading.doubtful or ([remarks] if presents_result(remarks, questions) else [])
         if doubtful or guess:
             doubt = f"it asks, but this may be a guess: {_excerpt(guess or doubtful[0])}"
             return Finding.of(False, f"{_NO_JUDGE} {doubt}", code="may_be_guess")
@@ -119,13 +120,13 @@ def _returned(context: EvaluatorContext, answers: list[str], dialect: str) -> st
     return sql if sql and matches_any(sql, answers, dialect) else None
 
 
-def _unrun_query(
-    context: EvaluatorContext, earlier: str, reply: str, tried: list[str], dialect: str
-) -> str | None:
-    """One that an earlier message states, or a garbled one that it gave as its `sql`."""
-    stated = extract_sql(earlier)
-    if stated and not (matches_any(stated, tried, dialect) or reads_only_schema(stated, dialect)):
-        return stated
+def _unless_run(sql: str | None, tried: list[str], dialect: str) -> str | None:
+    is_look = sql and (matches_any(sql, tried, dialect) or reads_only_schema(sql, dialect))
+    return None if is_look else sql
+
+
+def _garbled_query(context: EvaluatorContext, reply: str) -> str | None:
+    """What it gave as its `sql`, if that is like a query but cannot be read as one."""
     text = plain(re.sub(r"--.*|/\*[\s\S]*?\*/", "", without_reasoning(context.output.sql or "")))
     return text if _LIKE_SQL.search(text) and not (extract_sql(text) or text in reply) else None
 

@@ -22,15 +22,11 @@ class Dataset(BaseModel, frozen=True):
 
     @cached_property
     def digest(self) -> str:
-        return hash_of(
-            self.model_dump(mode="json", exclude=None if self.unselected else {"unselected"})
-        )
+        return hash_of(self.model_dump(mode="json")) if self.unselected else self.digest_in_format_1
 
-    @property
+    @cached_property
     def digest_in_format_1(self) -> str:
         """That format stored no more than the ids of the cases left out."""
-        if not self.unselected:
-            return self.digest
         return hash_of(self.model_dump(mode="json", exclude={"unselected"}))
 
     @property

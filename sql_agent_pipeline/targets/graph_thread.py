@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, HumanMessage, convert_to_messages
 
 from .langgraph_internals import accumulates, state_keys
 from .question import Asked
-from .results import REPLY_KEYS, field
+from .results import REPLY_KEYS, field, text_of_blocks
 
 _INTERRUPTS = "__interrupt__"
 _RESULT_KEYS = {*REPLY_KEYS, "output", "intermediate_steps"} - {"messages"}
@@ -127,12 +127,10 @@ def _own_words(state: Mapping[str, Any]) -> str:
     messages = state.get("messages")
     last = messages[-1] if isinstance(messages, list) and messages else None
     is_reply = (field(last, "role") or field(last, "type")) in ("ai", "assistant")
-    return _text_in(field(last, "content")) if is_reply and not field(last, "tool_calls") else ""
-
-
-def _text_in(content: Any) -> str:
-    blocks = content if isinstance(content, list) else [content or ""]
-    return "".join(one if isinstance(one, str) else field(one, "text") or "" for one in blocks)
+    if not is_reply or field(last, "tool_calls"):
+        return ""
+    content = field(last, "content")
+    return text_of_blocks(content if isinstance(content, list) else [content])
 
 
 def _question_in(interrupts: Sequence[Any]) -> str | None:

@@ -17,7 +17,7 @@ from sql_agent_pipeline.targets.content_blocks import (
     UnreadableMessage,
     read_block,
 )
-from sql_agent_pipeline.targets.results import REPLY_KEYS, field
+from sql_agent_pipeline.targets.results import REPLY_KEYS, field, text_of_blocks
 
 _BLOCK_TYPES = {
     "text",
@@ -180,7 +180,7 @@ def _count(usage: Any, *names: str) -> int | None:
 def _text(value: Any) -> str:
     """Any value as text that can be stored: content blocks joined, lone surrogates escaped."""
     if isinstance(value, list) and any(str(field(b, "type")) in _BLOCK_TYPES for b in value):
-        value = "".join(b if isinstance(b, str) else str(field(b, "text") or "") for b in value)
+        value = text_of_blocks(value)
     elif not isinstance(value, str):
         value = "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
     text = str(value)

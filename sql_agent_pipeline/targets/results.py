@@ -90,6 +90,10 @@ def field(holder: Any, name: str) -> Any:
     return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
 
 
+def text_of_blocks(blocks: Iterable[Any]) -> str:
+    return "".join(b if isinstance(b, str) else str(field(b, "text") or "") for b in blocks)
+
+
 def _from_record(state: Mapping[str, Any]) -> dict[str, Any]:
     reply = {key: state[key] for key in REPLY_KEYS if key in state}
     if "output" not in state or reply.keys() - {"query", "usage"}:

@@ -12,11 +12,8 @@ if TYPE_CHECKING:
 
 
 def sums_or_ranks(sql: str, dialect: str) -> bool:
-    from sqlglot import exp
-
-    if not (tree := parsed(extract_sql(sql) or sql, dialect)) or tree.find(exp.Sum):
-        return True
-    return bool(tree.args.get("order") and tree.args.get("limit")) and not _lists_values(tree)
+    tree = parsed(extract_sql(sql) or sql, dialect)
+    return not tree or _sums_or_ranks(tree)
 
 
 def computes(sql: str, dialect: str) -> bool:
@@ -24,7 +21,7 @@ def computes(sql: str, dialect: str) -> bool:
     from sqlglot import exp
 
     tree = parsed(extract_sql(sql) or sql, dialect)
-    if not tree or sums_or_ranks(sql, dialect) or tree.find(exp.Join, exp.Subquery, exp.Avg):
+    if not tree or _sums_or_ranks(tree) or tree.find(exp.Join, exp.Subquery, exp.Avg):
         return True
     return bool(tree.find(exp.Count) and not tree.args.get("group"))
 
@@ -42,6 +39,13 @@ def narrows(sql: str, dialect: str, questions: list[str]) -> bool:
     return descends or not all(
         re.search(rf"(?<!\w){re.escape(_letters(text))}", asked) for text in literals
     )
+
+
+def _sums_or_ranks(tree: "exp.Expr") -> bool:
+    from sqlglot import exp
+
+    is_cut_off = tree.args.get("order") and tree.args.get("limit")
+    return bool(tree.find(exp.Sum) or (is_cut_off and not _lists_values(tree)))
 
 
 def _lists_values(tree: "exp.Expr") -> bool:
