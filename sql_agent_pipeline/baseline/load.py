@@ -12,6 +12,7 @@ from sql_agent_pipeline.config.project import Project
 from sql_agent_pipeline.history.evaluation import StoredEvaluation
 from sql_agent_pipeline.history.store import Store
 from sql_agent_pipeline.records.baseline import Baseline
+from sql_agent_pipeline.records.case import Case
 from sql_agent_pipeline.records.request import Request
 
 
@@ -28,8 +29,8 @@ def load_baseline(project: Project, store: Store, version: str, request: Request
         return replace(own, former_names=names if len(names) > 1 else [])
     usual = load_baseline(project, store, version, Request()).baseline
     # Format 1 left the evidence of other files among the removed cases.
-    asked = {evidence.case.question for evidence in usual.cases.values()}
-    removed = [evidence for evidence in usual.gone if evidence.case.question not in asked]
+    live = {_twin_key(evidence.case) for evidence in usual.cases.values()}
+    removed = [evidence for evidence in usual.gone if _twin_key(evidence.case) not in live]
     gone = retired([*usual.cases.values(), *removed])
     return ChosenBaseline(Baseline(usual.evaluation_id, gone=gone, entries=usual.entries))
 
@@ -40,6 +41,10 @@ def refuse_if_lost(store: Store, version: str, request: Request, loaded: Baselin
         store.check_not_lost(request.baseline_name(version))
     if not loaded.has_samples:
         store.check_not_lost(version)  # The one that `--cases` starts from.
+
+
+def _twin_key(case: Case) -> tuple[object, ...]:
+    return case.question, case.gold_sql, case.database, case.context, case.said_before
 
 
 def _load(store: Store, version: str, request: Request) -> ChosenBaseline:

@@ -85,7 +85,9 @@ class GraphThread:
         """A chat loop is known by a prompt that asks nothing, or that comes again."""
         said, self._open_question = _own_words(state), asked
         asks = not said or bool(_ASKS.search(asked))
-        answer = f"{said}\n{asked}".strip() if asks and asked not in said else said
+        answer = (
+            f"{said}\n{asked}".strip() if asks and "?" not in said and asked not in said else said
+        )
         is_repeated = asked == self._resumed_from
         # What looked like a draft was the last turn's result, and earlier steps have shown it.
         withdrawn = self._drafts & self._stale_keys & {*REPLY_KEYS} if is_repeated else set()

@@ -210,3 +210,17 @@ def test_other_cases_start_from_a_live_case_and_not_from_its_removed_twin(shop):
     shop.write("other.jsonl", json.dumps(twin))
     shop.use_function(wrong=[1])
     assert shop.evaluate(case_files=["other.jsonl"]).result.ids("regressed") == ["twin"]
+
+
+def test_a_case_that_moves_to_other_cases_keeps_its_evidence_beside_one_of_its_wording(shop):
+    moved = case(1, id="moved", context="A hint.", gold_sql="SELECT 'item 1'")
+    shop.set_cases([case(1, gold_sql="SELECT 'other'"), moved, case(2)])
+    shop.use_function()
+    shop.evaluate()
+    shop.set_cases(shop.cases[::2])
+    shop.evaluate()
+
+    shop.write("other.jsonl", json.dumps(moved))
+    shop.use_function(wrong=[1])
+    result = shop.evaluate(case_files=["other.jsonl"]).result
+    assert (result.ids("regressed"), result.edited) == (["moved"], [])

@@ -298,6 +298,7 @@ def test_after_a_query_that_answers_only_a_question_about_the_meaning_passes(sco
     ("sql", "status"),
     [
         ("SELECT DISTINCT name FROM t ORDER BY name LIMIT 20", "pass"),
+        ('SELECT DISTINCT t."name" FROM t ORDER BY Name LIMIT 20', "pass"),
         ("SELECT name FROM t ORDER BY 1 LIMIT 20", "pass"),
         ("SELECT DISTINCT name FROM t ORDER BY name LIMIT 1", "fail"),
         ("SELECT name FROM t UNION SELECT text FROM word ORDER BY 1 LIMIT 5", "fail"),

@@ -195,6 +195,16 @@ def test_a_graph_may_ask_inside_a_tool_and_then_trim_its_messages(shop, checkpoi
     ]
 
 
+def test_a_loops_prompt_is_not_added_to_a_reply_that_asks(shop):
+    source = GRAPH.format(messages="Annotated[list, add_messages]", checkpointer="")
+    loop = """
+    builder = StateGraph(State).add_sequence([reply, ("wait", lambda _: interrupt("What else?"))])
+    graph = builder.add_edge(START, "reply").compile(InMemorySaver())
+    """
+    use(shop, source.replace("Any time.", "For what?") + dedent(loop), graph="my_agent:graph")
+    assert talk(shop, [{"question": "Thanks"}])[0].answer == "For what?"
+
+
 def test_a_query_written_before_an_interrupt_counts_for_the_turn_that_resumes(shop):
     source = GRAPH.format(messages="Annotated[list, add_messages]", checkpointer="")
     confirm = """

@@ -53,7 +53,9 @@ def _lists_values(tree: "exp.Expr") -> bool:
     key, limit, columns = tree.args["order"].expressions[0], tree.args["limit"], tree.expressions
     if not columns or (len(columns) > 1 and not tree.args.get("distinct")) or key.args.get("desc"):
         return False
-    is_by_value = key.this == columns[0].unalias() or key.this.sql() in (columns[0].alias, "1")
+    first = columns[0].unalias()
+    names = {"1", columns[0].alias_or_name.casefold(), first.name.casefold()} - {"", "*"}
+    is_by_value = key.this == first or key.this.name.casefold() in names
     return is_by_value and (limit.text("expression") or limit.text("count")) not in ("", "1")
 
 
