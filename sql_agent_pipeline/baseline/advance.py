@@ -109,6 +109,8 @@ def after_acceptance(
             joined=manifest.evaluation_id,
             block="critical" if change == "regressed" and CRITICAL in case.tags else block,
             unscored=current.unscored,
+            # An error that lasts must not leave an accepted failure in doubt every night.
+            needs_rescoring=earlier.needs_rescoring and (measured[0].passed or not by_person),
         )
 
     head = _update(head, evaluation, only or evaluation.dataset.by_id, join)

@@ -19,6 +19,7 @@ Doubt = Literal[
     "undecided",
     "no_answers",
     "ambiguous",
+    "not_rescored",
     "unmeasured",
     "unknown_error",
 ]
@@ -153,7 +154,7 @@ class EvaluationResult(Differences, frozen=True):
     def can_be_accepted(self) -> bool:
         """A person can settle what is ambiguous, but not what was never measured."""
         if self.verdict == "inconclusive":
-            return self.doubts.keys() == {"ambiguous"}
+            return bool(self.doubts) and self.doubts.keys() <= {"ambiguous", "not_rescored"}
         return "no_answers" not in self.doubts
 
     @property

@@ -186,7 +186,9 @@ def _next_steps(
                 "To settle the suspects by re-asking", f"{run} --baseline {comparison.a.id}"
             )
     elif result.verdict == "inconclusive":
-        if result.can_be_accepted and not manifest.is_experiment:
+        if result.doubts.keys() == {"not_rescored"}:
+            yield NextStep("To score the accepted answers again", run)
+        elif result.can_be_accepted and not manifest.is_experiment:
             yield NextStep("If nothing was lost", f"{_COMMAND} accept {manifest.evaluation_id}")
         elif "no_answers" in result.doubts and not result.git_base:
             yield NextStep(

@@ -5,6 +5,9 @@ import shutil
 
 import pytest
 
+from sql_agent_pipeline.baseline.accept import accept
+from sql_agent_pipeline.databases.database import Database
+from sql_agent_pipeline.errors import ProviderError
 from tests.support.shop import SCHEMA, case, query
 
 CHECKS = "def is_fine(outputs):\n    assert not __import__('os').path.exists({!r})\n    return True"
@@ -161,6 +164,40 @@ def test_a_scoring_error_deletes_no_evidence(shop, report):
     outage = report()
     assert len(outage.json["regressed"]) == 5
     assert any("their old outcomes stand" in note for note in outage.overview.notes)
+
+
+@pytest.mark.parametrize("is_accepted", [False, True])
+def test_a_failure_is_in_doubt_while_the_old_answer_cannot_be_scored_again(
+    shop, monkeypatch, is_accepted
+):
+    old, run = f"{query(9)} LIMIT 1", Database.query
+
+    def locked(database, sql):
+        if sql == old:
+            raise ProviderError("Waited too long for a lock")
+        return run(database, sql)
+
+    shop.predict(q1=old)
+    shop.evaluate()
+    shop.set_cases([case(1, gold_sql=query(9)), *shop.cases[1:]])
+    shop.predict(wrong=[1])
+    with monkeypatch.context() as patch:
+        patch.setattr(Database, "query", locked)
+        outage = shop.evaluate()
+        assert list(outage.result.doubts) == ["not_rescored"]
+        if is_accepted:
+            accept(shop.project, shop.store.get(outage.manifest.evaluation_id))
+    assert shop.evaluate().result.changes == ({} if is_accepted else {"q1": "regressed"})
+
+
+@pytest.mark.parametrize(("had_asked", "changes"), [(True, {"q1": "regressed"}), (False, {})])
+def test_a_case_that_becomes_vague_is_compared_on_whether_it_asked(shop, had_asked, changes):
+    asks = "if number == 1: return {'answer': 'Which item do you mean?'}"
+    shop.use_function(body=asks if had_asked else "", deterministic=True)
+    shop.evaluate()
+    shop.set_cases([case(1, gold_sql=None, clarify=True), *shop.cases[1:]])
+    shop.use_function(deterministic=True)
+    assert shop.evaluate().result.changes == changes
 
 
 def test_a_new_question_with_a_new_gold_query_is_a_new_case_under_any_id(shop):
