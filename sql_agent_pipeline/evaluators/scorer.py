@@ -24,7 +24,7 @@ from sql_agent_pipeline.records.score import Score, outcome_of
 from sql_agent_pipeline.sql.extract import extract_sql
 from sql_agent_pipeline.support.hashes import hash_of
 
-RULES_VERSION = 7
+RULES_VERSION = 8
 """Raise it when a stored answer could score differently, so that baselines are scored again."""
 EXPECTATIONS = {"gold_sql", "answer", "refuse", "clarify", "ordered", "tolerance", "tools"}
 _MAX_SNAPSHOTS = 5

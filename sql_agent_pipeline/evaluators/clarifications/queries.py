@@ -10,6 +10,8 @@ from sql_agent_pipeline.sql.parse import parsed
 if TYPE_CHECKING:
     from sqlglot import exp
 
+_LABEL = re.compile(r"(?i:(?:^|[_ ])(?:id|code)|name|title)$|[a-z]I[dD]$")
+
 
 def sums_or_ranks(sql: str, dialect: str) -> bool:
     tree = parsed(extract_sql(sql) or sql, dialect)
@@ -49,14 +51,36 @@ def _sums_or_ranks(tree: "exp.Expr") -> bool:
 
 
 def _lists_values(tree: "exp.Expr") -> bool:
-    """Agents are told to limit every query, and sort a list of values by the value itself."""
+    """Agents are told to limit every query, and sort a list by its values, its names or its ids."""
+    from sqlglot import exp
+
     key, limit, columns = tree.args["order"].expressions[0], tree.args["limit"], tree.expressions
-    if not columns or (len(columns) > 1 and not tree.args.get("distinct")) or key.args.get("desc"):
+    size = limit.text("expression") or limit.text("count")
+    if not columns or key.args.get("desc") or size in ("", "1"):
         return False
-    first = columns[0].unalias()
-    names = {"1", columns[0].alias_or_name.casefold(), first.name.casefold()} - {"", "*"}
-    is_by_value = key.this == first or key.this.name.casefold() in names
-    return is_by_value and (limit.text("expression") or limit.text("count")) not in ("", "1")
+    sorted_by, group = _resolved(key.this, columns), tree.args.get("group")
+    if isinstance(sorted_by, exp.Column) and _LABEL.search(sorted_by.name):
+        return True
+    listed = [_resolved(one, columns) for one in group.expressions] if group else []
+    if len(columns) == 1 or tree.args.get("distinct"):
+        listed.append(columns[0].unalias())
+    return any(_is_same(sorted_by, one) for one in listed)
+
+
+def _resolved(key: "exp.Expr", columns: "list[exp.Expr]") -> "exp.Expr":
+    """What a position or an alias in ORDER BY or GROUP BY stands for."""
+    for position, column in enumerate(columns, start=1):
+        if key.name.casefold() in {str(position), column.alias.casefold()} - {""}:
+            return column.unalias()
+    return key
+
+
+def _is_same(one: "exp.Expr", other: "exp.Expr") -> bool:
+    from sqlglot import exp
+
+    if isinstance(one, exp.Column) and isinstance(other, exp.Column):
+        return one.name.casefold() == other.name.casefold()
+    return one == other and not one.is_star
 
 
 def _letters(text: str) -> str:
