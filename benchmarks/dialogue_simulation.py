@@ -81,11 +81,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=200)
     parser.add_argument("--turns", type=int, nargs="+", default=[3, 10])
+    kinds = get_args(Dependence)
+    parser.add_argument("--dependence", nargs="+", choices=kinds, default=kinds)
     parser.add_argument("--flaky", type=float, nargs="+", default=[0.15, 0.5])
     parser.add_argument("--ungrouped", action="store_true", help="treat turns as independent")
     options = parser.parse_args()
     for turns in options.turns:
-        for dependence in get_args(Dependence):
+        for dependence in options.dependence:
             for share in options.flaky:
                 row = figures(
                     turns, dependence, share, options.trials, grouped=not options.ungrouped
