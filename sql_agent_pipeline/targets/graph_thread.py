@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, HumanMessage, convert_to_messages
 
 from .langgraph_internals import accumulates, state_keys
 from .question import Asked
-from .results import REPLY_KEYS, field, text_of_blocks
+from .results import DRAFT, REPLY_KEYS, field, text_of_blocks
 
 _INTERRUPTS = "__interrupt__"
 _RESULT_KEYS = {*REPLY_KEYS, "output", "intermediate_steps"} - {"messages"}
@@ -27,9 +27,7 @@ class GraphThread:
         self._open_question: str | None = None
         self._before_resume: list[Any] = []
         self._stale_keys: set[str] = set()
-        self._drafts: set[str] = set()
-        """Results that were written before it asked, and count for the turn that resumes it."""
-        self._resumed_from: str | None = None
+        self._is_resumed = False
         self._carried: dict[str, tuple[Any, str]] | None = None
         """Each result that this turn began with, and its text then."""
 
@@ -41,14 +39,14 @@ class GraphThread:
     def input_for(self, question: Asked) -> Any:
         graph, text, keys = self.graph, question.with_context, state_keys(self.graph)
         asked_back, self._open_question = self._open_question, None
-        self._carried, self._resumed_from = None, asked_back
+        self._carried, self._is_resumed = None, bool(asked_back and self.is_checkpointed)
         self._stale_keys = _RESULT_KEYS if self.is_checkpointed else set()
-        if asked_back and self.is_checkpointed:
+        if self._is_resumed:
             from langgraph.types import Command
 
             self._before_resume = list(self.messages)
             return Command(resume=text)
-        self._before_resume, self._drafts = [], set()
+        self._before_resume = []
         if keys is None and hasattr(graph, "return_intermediate_steps"):  # An AgentExecutor
             history = convert_to_messages(question.inputs["history"])
             return {"input": text, **({"chat_history": history} if history else {})}
@@ -82,18 +80,13 @@ class GraphThread:
         return state
 
     def _interrupted(self, state: Mapping[str, Any], asked: str) -> dict[str, Any]:
-        """A chat loop is known by a prompt that asks nothing, or that comes again."""
+        """A chat loop replies and then waits, with a prompt that may be no question."""
         said, self._open_question = _own_words(state), asked
-        asks = not said or bool(_ASKS.search(asked))
-        answer = (
-            f"{said}\n{asked}".strip() if asks and "?" not in said and asked not in said else said
-        )
-        is_repeated = asked == self._resumed_from
-        # What looked like a draft was the last turn's result, and earlier steps have shown it.
-        withdrawn = self._drafts & self._stale_keys & {*REPLY_KEYS} if is_repeated else set()
-        has_drafts = asks and not is_repeated
-        self._drafts = (_RESULT_KEYS & state.keys()) - {"answer"} if has_drafts else set()
-        return {**state, **dict.fromkeys(withdrawn), "answer": answer}
+        adds_question = _ASKS.search(asked) and "?" not in said and asked not in said
+        return {
+            **state,
+            "answer": f"{said}\n{asked}".strip() if adds_question or not said else said,
+        }
 
     def _without_carried(self, state: Mapping[str, Any]) -> dict[str, Any]:
         """Goes by identity, since a subgraph or `return state` writes an old value back."""
@@ -105,8 +98,11 @@ class GraphThread:
             for key, (value, text) in self._carried.items()
             if state.get(key, value) is value and str(value) == text
         }
-        old = self._stale_keys - self._drafts
-        return {key: value for key, value in state.items() if key not in old}
+        own = {key: value for key, value in state.items() if key not in self._stale_keys}
+        if self._is_resumed:
+            earlier = {key: value for key, (value, _) in self._carried.items()}
+            own[DRAFT] = {**earlier, "messages": self._before_resume}
+        return own
 
 
 def _is_shared(value: Any) -> bool:

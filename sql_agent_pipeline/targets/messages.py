@@ -17,7 +17,7 @@ from sql_agent_pipeline.targets.content_blocks import (
     UnreadableMessage,
     read_block,
 )
-from sql_agent_pipeline.targets.results import REPLY_KEYS, field, text_of_blocks
+from sql_agent_pipeline.targets.results import DRAFT, REPLY_KEYS, field, text_of_blocks
 
 _BLOCK_TYPES = {
     "text",
@@ -68,6 +68,7 @@ def output_from(
         answer=None if answer is None else _text(answer),
         sql=_text(sql or guess) or None,
         sql_source="submitted" if sql else "guessed",
+        draft_sql=output_from(reply[DRAFT], tools).sql if DRAFT in reply else None,
         messages=messages,
         input_tokens=_count(usage, "input_tokens", "prompt_tokens"),
         output_tokens=_count(usage, "output_tokens", "completion_tokens"),

@@ -205,17 +205,6 @@ def test_a_loops_prompt_is_not_added_to_a_reply_that_asks(shop):
     assert talk(shop, [{"question": "Thanks"}])[0].answer == "For what?"
 
 
-def test_a_query_written_before_an_interrupt_counts_for_the_turn_that_resumes(shop):
-    source = GRAPH.format(messages="Annotated[list, add_messages]", checkpointer="")
-    confirm = """
-    builder = StateGraph(State).add_sequence([reply, ("ask", lambda _: interrupt("Run?") and {})])
-    graph = builder.add_edge(START, "reply").compile(InMemorySaver())
-    """
-    use(shop, source + dedent(confirm), graph="my_agent:graph")
-    turns = [{"question": text} for text in ("Name item 5", "Yes", "Next", "Yes", "Thanks", "Yes")]
-    assert queries(talk(shop, [{"turns": turns}]))[1::2] == [query(5), query(6), None]
-
-
 def test_a_query_that_a_subgraph_only_hands_back_is_not_scored_again(shop):
     source = GRAPH.format(messages="Annotated[list, add_messages]", checkpointer="")
     use(shop, source.replace(" + len(asked) - 1", "") + SUBGRAPH, graph="my_agent:graph")

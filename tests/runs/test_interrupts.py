@@ -1,0 +1,139 @@
+"""Graphs that wait for their user: for an approval, for the next question, or for a meaning."""
+
+import pytest
+
+from tests.support.environments import old_environment
+from tests.support.shop import SCHEMA, query
+
+PREAMBLE = """
+from typing import Annotated, TypedDict
+from langchain_core.messages import AIMessage, ToolMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import END, START, StateGraph, add_messages
+from langgraph.types import interrupt
+
+class State(TypedDict):
+    messages: Annotated[list, add_messages]
+    sql: str
+
+def asked(state):
+    return [message.content for message in state["messages"] if message.type == "human"][-1]
+
+def query(text):
+    return "SELECT name FROM item WHERE id = " + text.split()[-1]
+
+def says(text, **more):
+    return dict(messages=[AIMessage(text)], **more)
+
+def waits(prompt):
+    return lambda state: dict(messages=[("user", interrupt(prompt))])
+"""
+APPROVAL = """
+def draft(state):
+    return says("I have drafted a query.", sql=query(asked(state)))
+
+def run(state):
+    number = state["sql"].split()[-1]
+    return says({reply})
+
+builder = StateGraph(State).add_sequence([draft, ("ask", waits({prompt!r}))]).add_node(run)
+routes = dict(Yes="run", Hm="ask")
+builder.add_conditional_edges("ask", lambda state: routes.get(asked(state), "draft"))
+graph = builder.add_edge(START, "draft").compile(InMemorySaver())
+"""
+APPROVAL_IN_A_TOOL = """
+def model(state):
+    if (last := state["messages"][-1]).type == "tool":
+        return says("It is " + last.content)
+    call = dict(id="1", name="sql_db_query", args=dict(query=query(last.content)))
+    return dict(messages=[AIMessage("", tool_calls=[call])])
+
+def tool(state):
+    interrupt("Run it?")
+    return dict(messages=[ToolMessage("item 5", tool_call_id="1")])
+
+builder = StateGraph(State).add_node(model).add_node(tool).add_edge("tool", "model")
+builder.add_conditional_edges("model", lambda s: "tool" if s["messages"][-1].tool_calls else END)
+graph = builder.add_edge(START, "model").compile(InMemorySaver())
+"""
+LOOP = """
+def reply(state):
+    return says("It is item " + asked(state).split()[-1], sql=query(asked(state)))
+
+def other(state):
+    return {other}
+
+def route(state):
+    return "reply" if asked(state)[-1].isdigit() else "other"
+
+builder = StateGraph(State).add_sequence([reply, ("wait", waits("Anything else?"))])
+builder.add_node(other).add_conditional_edges("wait", route).add_edge("other", {then!r})
+graph = builder.add_edge(START, "reply").compile(InMemorySaver())
+"""
+REPORTS = '"It is item " + number'
+
+
+def turn(question, number=None, **fields):
+    return {"question": question, **({"gold_sql": query(number)} if number else {}), **fields}
+
+
+def evaluate(shop, source, turns, **version):
+    shop.write("my_agent.py", PREAMBLE + source)
+    version = {"graph": "my_agent:graph", "deterministic": True, **version}
+    shop.configure(versions={"mine": version})
+    shop.set_cases([{"id": "d", "turns": turns}])
+    return shop.evaluate()
+
+
+@pytest.mark.parametrize("prompt", ["Run this query?", "Type yes to run this query."])
+def test_an_approved_query_counts_for_the_turn_that_reports_its_rows(shop, prompt):
+    turns = [turn("Name item 5", 5), turn("No, item 6", 6), turn("Hm", 6), turn("Yes", 6)]
+    evaluation = evaluate(shop, APPROVAL.format(prompt=prompt, reply=REPORTS), turns)
+    assert evaluation.result.outcomes.failed == ["d#3"]
+    assert evaluation.samples[-1].output.sql_source == "drafted"
+
+
+@pytest.mark.parametrize("place", ["ours", pytest.param("old", marks=pytest.mark.slow)])
+def test_a_tool_may_wait_for_the_approval(shop, place):
+    python = {"python": str(old_environment())} if place == "old" else {}
+    turns = [turn("Name item 5", 5), turn("Yes", 5)]
+    assert evaluate(shop, APPROVAL_IN_A_TOOL, turns, **python).result.outcomes.failed == []
+
+
+@pytest.mark.parametrize(
+    ("number", "reply", "passes"),
+    [
+        (5, "Cancelled.", False),
+        (5, "It is item 6.", False),
+        (9999, "I found no such item.", True),
+        (9999, "Sorry, I can't do that.", False),
+        (9999, "The query was not run.", False),
+    ],
+)
+def test_a_draft_does_not_pass_a_reply_that_lacks_its_rows(shop, number, reply, passes):
+    turns = [turn(f"Name item {number}", number), turn("Yes", number)]
+    evaluation = evaluate(shop, APPROVAL.format(prompt="Run?", reply=repr(reply)), turns)
+    assert evaluation.result.outcomes.failed == ([] if passes else ["d#2"])
+
+
+def test_an_accepted_draft_still_vouches_for_its_turn_after_the_rows_change(shop):
+    turns = [turn("Name item 5", 5), turn("Yes", 5)]
+    evaluate(shop, APPROVAL.format(prompt="Run?", reply=REPORTS), turns)
+    shop.write("shop.sql", f"{SCHEMA} UPDATE item SET name = 'kettle' WHERE id = 5;")
+    broken = evaluate(shop, APPROVAL.format(prompt="Run?", reply='"Cancelled."'), turns)
+    assert broken.result.changes == {"d#2": "regressed"}
+
+
+@pytest.mark.parametrize("then", ["wait", "__end__"])
+def test_a_query_that_a_chat_loop_left_behind_does_not_pass_a_later_turn(shop, then):
+    source = LOOP.format(other='says("Something went wrong.")', then=then)
+    evaluation = evaluate(shop, source, [turn("Name item 5", 5), turn("Check that again", 5)])
+    assert evaluation.result.outcomes.failed == ["d#2"]
+
+
+def test_a_chat_loop_may_ask_twice_what_was_meant(shop):
+    asks = 'waits("Do you mean by price or by sales?")(state)'
+    source = LOOP.format(other=f'{asks} and waits("Which year do you mean?")(state)', then="reply")
+    vague = [turn("And the best?", clarify=True), turn("By sales", clarify=True)]
+    turns = [turn("Name item 5", 5), *vague, turn("This year, for item 7", 7)]
+    assert evaluate(shop, source, turns).result.outcomes.failed == []
