@@ -89,6 +89,9 @@ def after_acceptance(
         is_unseen_loss = earlier.has_passed and not (compared.has_passed or measured[0].passed)
         if not by_person and (current.block or change == "regressed" or is_unseen_loss):
             return current
+        is_in_doubt = earlier.may_hide_a_pass and not measured[0].passed
+        if is_in_doubt and result.verdict == "block" and not (only or case.id in lost):
+            return current  # The block that is accepted is about other cases.
         is_overruled = by_person and (only or change in ("regressed", "suspected"))
         if _is_counted(manifest, earlier) and not is_overruled:
             samples = earlier.samples
@@ -110,7 +113,7 @@ def after_acceptance(
             block="critical" if change == "regressed" and CRITICAL in case.tags else block,
             unscored=current.unscored,
             # An error that lasts must not leave an accepted failure in doubt every night.
-            needs_rescoring=earlier.needs_rescoring and (measured[0].passed or not by_person),
+            needs_rescoring=earlier.needs_rescoring and not is_in_doubt,
         )
 
     head = _update(head, evaluation, only or evaluation.dataset.by_id, join)

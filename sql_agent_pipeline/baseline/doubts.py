@@ -28,8 +28,7 @@ def find_doubts(
         yield "no_answers", f"The agent gave no answer that could be scored. {cause}"
     if sentence := _ambiguity(ready.differences, outcomes):
         yield "ambiguous", sentence
-    failed = {key: ready.baseline.cases[key] for key in outcomes.failed}
-    if ids := [key for key, e in failed.items() if e.needs_rescoring and not e.has_passed]:
+    if ids := [key for key in outcomes.failed if ready.baseline.cases[key].may_hide_a_pass]:
         why = "The accepted answers may pass by now, but an error kept them from being scored again"
         yield "not_rescored", f"{_cases(ids)} failed, and could not be compared. {why}."
 

@@ -74,7 +74,8 @@ def notes_on_typos(
 def entries_after(evaluation: ScoredEvaluation, head: Baseline) -> dict[str, list[str]]:
     """For each entry, the parts that the newest evaluation had no chance to use up."""
     result, outcomes = evaluation.result, evaluation.result.outcomes
-    unseen = {*evaluation.dataset.all_ids} - {*outcomes.passed, *outcomes.failed}
+    failed = (key for key in outcomes.failed if not evaluation.baseline.cases[key].may_hide_a_pass)
+    unseen = {*evaluation.dataset.all_ids} - {*outcomes.passed, *failed}
     is_conclusive = result.verdict != "inconclusive" and not result.left_out
     left: dict[str, list[str]] = {key: [] for key in result.entry_ids}
     for entry in result.entries:

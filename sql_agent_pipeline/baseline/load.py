@@ -44,7 +44,8 @@ def refuse_if_lost(store: Store, version: str, request: Request, loaded: Baselin
 
 
 def _twin_key(case: Case) -> tuple[object, ...]:
-    return case.question, case.gold_sql, case.database, case.context, case.said_before
+    asked = case.question, case.database, case.context, case.today, case.said_before
+    return *asked, case.gold_sql, case.answer, case.refuse, case.clarify
 
 
 def _load(store: Store, version: str, request: Request) -> ChosenBaseline:

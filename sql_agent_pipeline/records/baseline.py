@@ -71,6 +71,11 @@ class Evidence:
     def has_passed(self) -> bool:
         return any(sample.passed for sample in self.samples)
 
+    @property
+    def may_hide_a_pass(self) -> bool:
+        """Whether it has no pass only until its samples can be scored again."""
+        return self.needs_rescoring and not self.has_passed
+
 
 @dataclass(frozen=True)
 class Baseline:

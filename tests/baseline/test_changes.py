@@ -166,9 +166,12 @@ def test_a_scoring_error_deletes_no_evidence(shop, report):
     assert any("their old outcomes stand" in note for note in outage.overview.notes)
 
 
-@pytest.mark.parametrize("is_accepted", [False, True])
+@pytest.mark.parametrize(
+    ("response", "lost"),
+    [("waits", ["q1"]), ("accepts", []), ("accepts another loss", ["q1"]), ("has an entry", [])],
+)
 def test_a_failure_is_in_doubt_while_the_old_answer_cannot_be_scored_again(
-    shop, monkeypatch, is_accepted
+    shop, monkeypatch, response, lost
 ):
     old, run = f"{query(9)} LIMIT 1", Database.query
 
@@ -180,14 +183,17 @@ def test_a_failure_is_in_doubt_while_the_old_answer_cannot_be_scored_again(
     shop.predict(q1=old)
     shop.evaluate()
     shop.set_cases([case(1, gold_sql=query(9)), *shop.cases[1:]])
-    shop.predict(wrong=[1])
+    shop.predict(wrong=[1, 2] if response == "accepts another loss" else [1])
+    if response == "has an entry":
+        shop.write("accepted.yaml", "- {id: a, version: mine, cases: [q1], reason: intended}")
     with monkeypatch.context() as patch:
         patch.setattr(Database, "query", locked)
         outage = shop.evaluate()
         assert list(outage.result.doubts) == ["not_rescored"]
-        if is_accepted:
+        if response.startswith("accepts"):
             accept(shop.project, shop.store.get(outage.manifest.evaluation_id))
-    assert shop.evaluate().result.changes == ({} if is_accepted else {"q1": "regressed"})
+    result = shop.evaluate().result
+    assert (result.verdict, result.ids("regressed")) == ("block" if lost else "pass", lost)
 
 
 @pytest.mark.parametrize(("had_asked", "changes"), [(True, {"q1": "regressed"}), (False, {})])
