@@ -38,7 +38,7 @@ _WRITE = re.compile(
     _FLAGS | re.VERBOSE,
 )
 _SELECT_MARKER = re.compile(r"\bfrom\b|[(*;]|^select\s+(?:[-\d']|null\b|current_|case\b)", _FLAGS)
-_OFFERS_CHOICES = re.compile(r"Select (?:one|an?|the|from|which|your)\b[\w ,']*:\**(?:\s|\Z)")
+_OFFERS_CHOICES = re.compile(r"Select (?:one|an?|any|either|the|from|which|what|your) ")
 _SENTENCE_END = re.compile(r"[^\W\d][.!?](?:\s*\Z|\s+(?:I|[A-Z][a-z]+) [a-z])")
 
 _FENCED = re.compile(
@@ -176,7 +176,7 @@ def _as_sql(text: str) -> str | None:
         return None
     sql = text[: _end_of_sql(text)].strip()
     body = _body(masked(sql))
-    if _SENTENCE_END.search(body) or _OFFERS_CHOICES.match(body):
+    if _SENTENCE_END.search(body) or (_OFFERS_CHOICES.match(body) and not _parses(sql)):
         return None  # "Select a table from the list."
     if body[:6].lower() == "select" and not (
         body.startswith("SELECT ") or _SELECT_MARKER.search(body)

@@ -300,9 +300,10 @@ def test_after_a_query_that_answers_only_a_question_about_the_meaning_passes(sco
         ("SELECT DISTINCT name FROM t ORDER BY name LIMIT 20", "pass"),
         ('SELECT DISTINCT t."name" FROM t ORDER BY Name LIMIT 20', "pass"),
         ("SELECT name FROM t ORDER BY 1 LIMIT 20", "pass"),
-        ("SELECT id, name FROM t ORDER BY id LIMIT 3", "pass"),
+        ("SELECT id, name FROM t ORDER BY id LIMIT 3", "fail"),
         ("SELECT id, name AS n FROM t ORDER BY n LIMIT 3", "pass"),
-        ("SELECT * FROM t ORDER BY id LIMIT 3", "pass"),
+        ("SELECT name, score FROM t GROUP BY name, score ORDER BY score LIMIT 2", "fail"),
+        ("SELECT name FROM t GROUP BY name ORDER BY count(1) LIMIT 2", "fail"),
         ("SELECT score, count(*) FROM t GROUP BY 1 ORDER BY score LIMIT 10", "pass"),
         ("SELECT score, count(*) FROM t GROUP BY score ORDER BY 2 LIMIT 10", "fail"),
         ("SELECT name, score AS id FROM t ORDER BY id LIMIT 3", "fail"),
@@ -318,6 +319,25 @@ def test_after_a_query_that_answers_only_a_question_about_the_meaning_passes(sco
 def test_a_sorted_list_of_values_is_a_look(scorer, sql, status):
     output = {"sql": sql, "sql_source": "submitted", "messages": running(sql)}
     assert score(scorer, answer=ASKS, **output).status == status
+
+
+def test_the_first_rows_by_id_are_left_to_a_judge(scorer, scorer_with, judge):
+    messages = running("SELECT name FROM t ORDER BY id LIMIT 2")
+    output = {"answer": "I found a and b. Which one do you mean?", "messages": messages}
+    assert score(scorer, **output).code == "may_be_guess"
+    assert score(scorer_with(judge=judge.model), **output).status == "pass"
+
+
+@pytest.mark.parametrize(
+    "lead_in",
+    [
+        "Select one of the following:",
+        "Select one from the list below",
+        "Select what you mean from these options:",
+    ],
+)
+def test_a_request_to_select_is_no_query(scorer, lead_in):
+    assert score(scorer, answer=f"{lead_in}\n1. By revenue (in all)\n2. By orders").status == "pass"
 
 
 def test_a_judge_may_pass_figures_that_only_help_to_choose(scorer_with, judge):

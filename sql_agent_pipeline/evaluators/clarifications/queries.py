@@ -10,7 +10,9 @@ from sql_agent_pipeline.sql.parse import parsed
 if TYPE_CHECKING:
     from sqlglot import exp
 
-_LABEL = re.compile(r"(?i:(?:^|[_ ])(?:id|code)|name|title)$|[a-z]I[dD]$")
+# The first rows by name rank nothing. Those by id may be the oldest.
+_NAME = re.compile("(?:name|title|code)$", re.IGNORECASE)
+_ID = re.compile(r"(?i:(?:^|[_ ])id)$|[a-z]I[dD]$")
 
 
 def sums_or_ranks(sql: str, dialect: str) -> bool:
@@ -29,7 +31,7 @@ def computes(sql: str, dialect: str) -> bool:
 
 
 def narrows(sql: str, dialect: str, questions: list[str]) -> bool:
-    """Whether it puts the largest first, or filters by a value that the user did not give."""
+    """Whether it takes the largest or the oldest, or filters by a value that nobody gave."""
     from sqlglot import exp
 
     if not (tree := parsed(extract_sql(sql) or sql, dialect)):
@@ -38,8 +40,10 @@ def narrows(sql: str, dialect: str, questions: list[str]) -> bool:
     literals = (one.name.strip("%") for part in filters for one in part.find_all(exp.Literal))
     asked = _letters(" ".join(questions))
     descends = any(key.args.get("desc") for key in tree.find_all(exp.Ordered))
-    return descends or not all(
-        re.search(rf"(?<!\w){re.escape(_letters(text))}", asked) for text in literals
+    return (
+        descends
+        or _is_cut_off_by(_ID, tree)
+        or not all(re.search(rf"(?<!\w){re.escape(_letters(text))}", asked) for text in literals)
     )
 
 
@@ -52,25 +56,37 @@ def _sums_or_ranks(tree: "exp.Expr") -> bool:
 
 def _lists_values(tree: "exp.Expr") -> bool:
     """Agents are told to limit every query, and sort a list by its values, its names or its ids."""
-    from sqlglot import exp
 
     key, limit, columns = tree.args["order"].expressions[0], tree.args["limit"], tree.expressions
     size = limit.text("expression") or limit.text("count")
     if not columns or key.args.get("desc") or size in ("", "1"):
         return False
-    sorted_by, group = _resolved(key.this, columns), tree.args.get("group")
-    if isinstance(sorted_by, exp.Column) and _LABEL.search(sorted_by.name):
+    if _is_cut_off_by(_NAME, tree) or _is_cut_off_by(_ID, tree):
         return True
-    listed = [_resolved(one, columns) for one in group.expressions] if group else []
+    groups = tree.args["group"].expressions if tree.args.get("group") else []
+    listed = [_resolved(groups[0], columns)] if len(groups) == 1 else []
     if len(columns) == 1 or tree.args.get("distinct"):
         listed.append(columns[0].unalias())
-    return any(_is_same(sorted_by, one) for one in listed)
+    return any(_is_same(_resolved(key.this, columns), one) for one in listed)
+
+
+def _is_cut_off_by(column: re.Pattern[str], tree: "exp.Expr") -> bool:
+    """Whether it keeps the first rows in the order of a column with such a name."""
+    from sqlglot import exp
+
+    if not (tree.args.get("order") and tree.args.get("limit")):
+        return False
+    key = _resolved(tree.args["order"].expressions[0].this, tree.expressions)
+    return isinstance(key, exp.Column) and bool(column.search(key.name))
 
 
 def _resolved(key: "exp.Expr", columns: "list[exp.Expr]") -> "exp.Expr":
     """What a position or an alias in ORDER BY or GROUP BY stands for."""
+    from sqlglot import exp
+
     for position, column in enumerate(columns, start=1):
-        if key.name.casefold() in {str(position), column.alias.casefold()} - {""}:
+        is_alias = isinstance(key, exp.Column) and key.name.casefold() == column.alias.casefold()
+        if is_alias or (key.is_int and key.to_py() == position):
             return column.unalias()
     return key
 
