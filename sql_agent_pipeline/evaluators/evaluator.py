@@ -41,8 +41,7 @@ class EvaluatorContext:
     def rows_of(self, sql: str | None) -> "Rows | Finding":
         """The result of one of the agent's queries, or a failure that says why there is none."""
         if sql is None:
-            draft = ", and did not report an earlier one's rows" if self.output.draft_sql else ""
-            return Finding.of(False, f"The agent gave no query{draft}.")
+            return Finding.of(False, "The agent gave no query.")
         try:
             rows = self.queries.candidate(self.case, sql)
         except QueryError as error:

@@ -25,11 +25,6 @@ Run = Callable[[str], Rows]
 
 _OFFERS = re.compile(r"\b(?:also|if you|you (?:can|could|may)|to (?:see|list))\b", re.IGNORECASE)
 _SENTENCE_GOES_ON = re.compile(r"[^\w\n.]* [a-z]")
-# Any "no" or "not" may report an empty result, but not beside these words.
-_NOT_RUN = re.compile(
-    r"\b(?:sorry|error|wrong|fail(?:ed|ure)|unable|cancell?ed|(?:not|n.t) (?:\w+ )?(?:run|execut))",
-    re.IGNORECASE,
-)
 _WORDS_COMPARED = 4
 
 
@@ -47,8 +42,6 @@ def choose_query(
     `earlier` holds the questions that came before this one in its conversation.
     """
     calls = output.tool_calls
-    if output.sql_source == "drafted":
-        return output
     if output.sql and _was_submitted(output, calls, tools):
         return replace(output, sql_source="submitted")
     if output.sql and output.sql_source != "guessed" and calls:
@@ -62,8 +55,6 @@ def choose_query(
         if was_run and _is_invalid(_result(run, output.sql)):
             return output
     sql, source = _choose(output, calls, question, earlier, tools, run, same_rows)
-    if not sql and same_rows and _reports_draft(output, question, earlier, tools, run):
-        sql, source = output.draft_sql, "drafted"
     return replace(output, sql=sql, sql_source=source if sql else "guessed")
 
 
@@ -118,18 +109,6 @@ def _choose(
     if stated:
         return stated, "stated"
     return (list(results)[-1], "last") if results else (tried[-1][0], "failed")
-
-
-def _reports_draft(
-    output: Output, question: str, earlier: Sequence[str], tools: ToolNames, run: Run
-) -> bool:
-    """Tells a query that was approved from one that a chat loop has merely left in its state."""
-    if not (sql := output.draft_sql) or not isinstance(result := _result(run, sql), Rows):
-        return False
-    reply = final_reply(output.answer, output.tool_calls, tools)
-    if any(cell for row in result.rows for cell in row):
-        return bool(most_reported(reply, question, {sql: [result]}, earlier))
-    return not (Prose(reply, "").omission([]) or _NOT_RUN.search(reply))
 
 
 def _without_queries(reply: str, queries: set[str]) -> tuple[str, int]:

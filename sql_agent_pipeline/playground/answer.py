@@ -17,6 +17,7 @@ from sql_agent_pipeline.playground.conversations import Conversations
 from sql_agent_pipeline.records.fixture import Fixture
 from sql_agent_pipeline.records.output import Message, tool_calls_in
 from sql_agent_pipeline.targets.graph import GraphTarget
+from sql_agent_pipeline.targets.graph_thread import question_in, with_question
 from sql_agent_pipeline.targets.messages import normalize
 from sql_agent_pipeline.targets.question import Question
 from sql_agent_pipeline.targets.results import reply_of_step
@@ -136,6 +137,8 @@ class _Turn:
                 for event in _events(message):
                     self.emit(event)
             emitted.update(map(_identity, self.messages))
+            if asked := question_in(state):
+                self.messages = with_question(self.messages, asked)
 
     def cancel(self) -> None:
         if self._task:

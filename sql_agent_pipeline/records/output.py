@@ -10,9 +10,7 @@ Message = dict[str, Any]
 """A chat message in OpenAI's form. A tool's reply also has `name`, and `error` if it failed."""
 
 Fault = Literal["agent", "provider"]
-SqlSource = Literal[
-    "submitted", "handed_in", "stated", "reported", "last", "failed", "drafted", "guessed"
-]
+SqlSource = Literal["submitted", "handed_in", "stated", "reported", "last", "failed", "guessed"]
 
 _WHY_SCORED: dict[SqlSource | None, str] = {
     "submitted": "The agent submitted this query.",
@@ -21,7 +19,6 @@ _WHY_SCORED: dict[SqlSource | None, str] = {
     "reported": "The agent's reply reports the rows of this query.",
     "last": "This is the last query that the agent ran.",
     "failed": "Every query that the agent tried failed. This is the last.",
-    "drafted": "The agent wrote this query in an earlier turn, and its reply reports the rows.",
 }
 _UNREAD_BLOCKS = re.compile(r'\[\{.*"(?:tool_result|toolResult|text)"|\["\w*Block\w*\(')
 
@@ -58,8 +55,6 @@ class Output:
     replayed_calls: int = 0
     """The earlier turns that were asked only to reach this one. They are in no other figure."""
     replayed_cost_usd: float | None = None
-    draft_sql: str | None = None
-    """A graph's last query before the `interrupt` that this turn resumed."""
 
     @property
     def why_scored(self) -> str | None:

@@ -135,7 +135,6 @@ class Agent:
             output,
             answer=redact(output.answer),
             sql=redact(output.sql),
-            draft_sql=redact(output.draft_sql),
             messages=map_texts(_interned, redact(output.messages)),
             cost_usd=self._cost(attempt, price),
         )

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
+from uuid import uuid4
 
 from langchain_core.messages import AIMessage, HumanMessage, convert_to_messages
 
 from .langgraph_internals import accumulates, state_keys
 from .question import Asked
-from .results import DRAFT, REPLY_KEYS, field, text_of_blocks
+from .results import OPEN_CALLS, REPLY_KEYS, field, text_of_blocks
 
-_INTERRUPTS = "__interrupt__"
 _RESULT_KEYS = {*REPLY_KEYS, "output", "intermediate_steps"} - {"messages"}
 _ASKS = re.compile(r"[?\uff1f\u061f]|\b(?:which|what|whether|specify|clarify|mean|choose)\b", re.I)
 
@@ -27,7 +27,6 @@ class GraphThread:
         self._open_question: str | None = None
         self._before_resume: list[Any] = []
         self._stale_keys: set[str] = set()
-        self._is_resumed = False
         self._carried: dict[str, tuple[Any, str]] | None = None
         """Each result that this turn began with, and its text then."""
 
@@ -39,9 +38,9 @@ class GraphThread:
     def input_for(self, question: Asked) -> Any:
         graph, text, keys = self.graph, question.with_context, state_keys(self.graph)
         asked_back, self._open_question = self._open_question, None
-        self._carried, self._is_resumed = None, bool(asked_back and self.is_checkpointed)
+        self._carried = None
         self._stale_keys = _RESULT_KEYS if self.is_checkpointed else set()
-        if self._is_resumed:
+        if asked_back and self.is_checkpointed:
             from langgraph.types import Command
 
             self._before_resume = list(self.messages)
@@ -50,10 +49,7 @@ class GraphThread:
         if keys is None and hasattr(graph, "return_intermediate_steps"):  # An AgentExecutor
             history = convert_to_messages(question.inputs["history"])
             return {"input": text, **({"chat_history": history} if history else {})}
-        earlier = self.messages
-        if asked_back:  # It may have asked inside a tool call, which now never gets its result.
-            is_call_open = bool(earlier and field(earlier[-1], "tool_calls"))
-            earlier = [*(earlier[:-1] if is_call_open else earlier), AIMessage(asked_back)]
+        earlier = with_question(self.messages, asked_back) if asked_back else self.messages
         has_messages = self.is_checkpointed and accumulates(graph, "messages")
         state: dict[str, Any] = {
             "messages": [*(() if has_messages else earlier), HumanMessage(text)]
@@ -73,9 +69,11 @@ class GraphThread:
             self.messages = state["messages"]
             if self._before_resume:
                 state = {**state, "messages": _added(self._before_resume, self.messages)}
+        if _ends_in_calls(self._before_resume):
+            state = {**state, OPEN_CALLS: self._before_resume[-1]}
         if self.is_checkpointed:
             state = self._without_carried(state)
-        if _INTERRUPTS in state and (asked := _question_in(state[_INTERRUPTS])):
+        if asked := question_in(state):
             return self._interrupted(state, asked)
         return state
 
@@ -83,10 +81,8 @@ class GraphThread:
         """A chat loop replies and then waits, with a prompt that may be no question."""
         said, self._open_question = _own_words(state), asked
         adds_question = _ASKS.search(asked) and "?" not in said and asked not in said
-        return {
-            **state,
-            "answer": f"{said}\n{asked}".strip() if adds_question or not said else said,
-        }
+        answer = f"{said}\n{asked}".strip() if adds_question or not said else said
+        return {**state, "answer": answer}
 
     def _without_carried(self, state: Mapping[str, Any]) -> dict[str, Any]:
         """Goes by identity, since a subgraph or `return state` writes an old value back."""
@@ -98,11 +94,26 @@ class GraphThread:
             for key, (value, text) in self._carried.items()
             if state.get(key, value) is value and str(value) == text
         }
-        own = {key: value for key, value in state.items() if key not in self._stale_keys}
-        if self._is_resumed:
-            earlier = {key: value for key, (value, _) in self._carried.items()}
-            own[DRAFT] = {**earlier, "messages": self._before_resume}
-        return own
+        return {key: value for key, value in state.items() if key not in self._stale_keys}
+
+
+def question_in(state: Any) -> str | None:
+    """What a graph asks its user through `interrupt`. A form to fill in is no such question."""
+    interrupts = field(state, "__interrupt__") or []
+    value = getattr(interrupts[0], "value", None) if len(interrupts) == 1 else None
+    if isinstance(value, Mapping):
+        value = value.get("question")
+    return value if isinstance(value, str) else None
+
+
+def with_question(messages: list[Any], asked: str) -> list[Any]:
+    """For a graph that starts again. If it asked inside a tool, that call never gets its result."""
+    closed = messages[:-1] if _ends_in_calls(messages) else messages
+    return [*closed, AIMessage(asked, id=uuid4().hex)]
+
+
+def _ends_in_calls(messages: list[Any]) -> bool:
+    return bool(messages and field(messages[-1], "tool_calls"))
 
 
 def _is_shared(value: Any) -> bool:
@@ -129,11 +140,3 @@ def _own_words(state: Mapping[str, Any]) -> str:
         return ""
     content = field(last, "content")
     return text_of_blocks(content if isinstance(content, list) else [content])
-
-
-def _question_in(interrupts: Sequence[Any]) -> str | None:
-    """A graph may ask its user through `interrupt`. An approval is not such a question."""
-    value = getattr(interrupts[0], "value", None) if len(interrupts) == 1 else None
-    if isinstance(value, Mapping):
-        value = value.get("question")
-    return value if isinstance(value, str) else None

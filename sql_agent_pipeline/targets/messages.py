@@ -10,14 +10,14 @@ from pydantic.alias_generators import to_snake
 from sql_agent_pipeline.config.schema import ToolNames
 from sql_agent_pipeline.records.output import Message, Output, tool_calls_in
 from sql_agent_pipeline.sql.extract import extract_sql
-from sql_agent_pipeline.sql.transcript import last_query, stated_query
+from sql_agent_pipeline.sql.transcript import last_query, stated_query, tried_queries
 from sql_agent_pipeline.targets.content_blocks import (
     CallBlock,
     ResultBlock,
     UnreadableMessage,
     read_block,
 )
-from sql_agent_pipeline.targets.results import DRAFT, REPLY_KEYS, field, text_of_blocks
+from sql_agent_pipeline.targets.results import OPEN_CALLS, REPLY_KEYS, field, text_of_blocks
 
 _BLOCK_TYPES = {
     "text",
@@ -52,6 +52,8 @@ def output_from(
     messages = normalize(reply.get("messages") or ())
     if history:
         messages = messages[_start_of_turn(messages, question, history[-1]) :]
+    if OPEN_CALLS in reply:
+        messages = _with_resumed_queries(reply[OPEN_CALLS], messages, tools)
     answer = reply.get("answer")
     if answer is None and messages and messages[-1]["role"] == "assistant":
         answer = messages[-1]["content"]
@@ -68,7 +70,6 @@ def output_from(
         answer=None if answer is None else _text(answer),
         sql=_text(sql or guess) or None,
         sql_source="submitted" if sql else "guessed",
-        draft_sql=output_from(reply[DRAFT], tools).sql if DRAFT in reply else None,
         messages=messages,
         input_tokens=_count(usage, "input_tokens", "prompt_tokens"),
         output_tokens=_count(usage, "output_tokens", "completion_tokens"),
@@ -84,6 +85,15 @@ def _start_of_turn(messages: list[Message], question: str, said_last: Message) -
     after_history = [n for n in asked if n and messages[n - 1]["content"] == said_last["content"]]
     quoted = [n for n, text in asked.items() if question in text]
     return (as_written or after_history or quoted or [0])[-1]
+
+
+def _with_resumed_queries(waiting: Any, messages: list[Message], tools: ToolNames) -> list[Message]:
+    """A query that waited for approval is run in this turn. A call that asked the user is not."""
+    [opening] = normalize([waiting])
+    calls = tool_calls_in([opening, *messages])
+    run = [call for _, call in tried_queries(calls, tools) if call.result is not None]
+    kept = [raw for raw, call in zip(opening["tool_calls"], calls, strict=False) if call in run]
+    return [{**opening, "content": "", "tool_calls": kept}, *messages] if kept else messages
 
 
 def normalize(messages: Iterable[Any]) -> list[Message]:

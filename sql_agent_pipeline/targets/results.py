@@ -12,8 +12,8 @@ from typing import Any
 REPLY_KEYS = ("answer", "sql", "messages", "usage", "sql_query", "query", "structured_response")
 LACKS_STEPS = "lacks_steps"
 """Marks the reply of an AgentExecutor that was not told to return its intermediate steps."""
-DRAFT = "__draft__"
-"""Holds what a graph had written by the `interrupt` that this turn resumes."""
+OPEN_CALLS = "__open_calls__"
+"""Holds the message whose tool calls were waiting in the `interrupt` that this turn resumes."""
 REPORTED_ERROR = "reported_error"
 """Holds what a result says of its own error. That counts only if it has no answer and no SQL."""
 
@@ -66,8 +66,8 @@ def reply_of_step(state: Any) -> dict[str, Any]:
     """The relevant parts of a graph's state, which may have none yet. Runs at every step."""
     if not isinstance(state, Mapping):
         return reply_from(state)
-    draft = {DRAFT: _from_record(state[DRAFT])} if DRAFT in state else {}
-    return {**_from_record(state), **_error_in(state), **draft}
+    open_calls = {OPEN_CALLS: state[OPEN_CALLS]} if OPEN_CALLS in state else {}
+    return {**_from_record(state), **_error_in(state), **open_calls}
 
 
 def is_conversation(items: list[Any]) -> bool:

@@ -25,6 +25,22 @@ async def sleep(state):
 
 graph = StateGraph(MessagesState).add_node(sleep).add_edge(START, "sleep").compile()
 """
+ASKS_IN_A_TOOL = """
+from langchain_core.messages import AIMessage
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import interrupt
+
+def model(state):
+    if len(state["messages"]) > 1:
+        return {"messages": AIMessage(" / ".join(m.content for m in state["messages"]))}
+    return {"messages": AIMessage("", tool_calls=[dict(id="1", name="ask", args={})])}
+
+def ask(state):
+    if state["messages"][-1].tool_calls:
+        interrupt("Which item?")
+
+graph = StateGraph(MessagesState).add_sequence([model, ask]).add_edge(START, "model").compile()
+"""
 
 
 def events_of(response):
@@ -81,6 +97,17 @@ def test_a_thread_keeps_a_conversation_within_bounds(start, provider, monkeypatc
     assert ask("And 3", "a")[1] == ["And 2", "Thanks", "And 3"]
     ask("Item 5", "c")
     assert ask("And 8", "b")[1] == ["And 8"]
+
+
+def test_a_question_in_an_interrupt_is_remembered_in_place_of_its_open_call(start, shop):
+    shop.write("asker.py", ASKS_IN_A_TOOL)
+    shop.configure(versions={"mine": {"graph": "asker:graph"}})
+    service = start()
+    answers = [
+        service.post("/query", json={"question": question, "thread_id": "a"}).json()["answer"]
+        for question in ("Name one", "Item 7")
+    ]
+    assert answers == ["Which item?", "Name one / Which item? / Item 7"]
 
 
 def test_rows_are_bounded_and_any_cell_is_json(start, provider):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.environments import old_environment
-from tests.support.shop import SCHEMA, query
+from tests.support.shop import query
 
 PREAMBLE = """
 from typing import Annotated, TypedDict
@@ -15,6 +15,7 @@ from langgraph.types import interrupt
 class State(TypedDict):
     messages: Annotated[list, add_messages]
     sql: str
+    sql_query: str
 
 def asked(state):
     return [message.content for message in state["messages"] if message.type == "human"][-1]
@@ -33,24 +34,23 @@ def draft(state):
     return says("I have drafted a query.", sql=query(asked(state)))
 
 def run(state):
-    number = state["sql"].split()[-1]
-    return says({reply})
+    return {result}
 
 builder = StateGraph(State).add_sequence([draft, ("ask", waits({prompt!r}))]).add_node(run)
 routes = dict(Yes="run", Hm="ask")
 builder.add_conditional_edges("ask", lambda state: routes.get(asked(state), "draft"))
 graph = builder.add_edge(START, "draft").compile(InMemorySaver())
 """
-APPROVAL_IN_A_TOOL = """
+WAITS_IN_A_TOOL = """
 def model(state):
     if (last := state["messages"][-1]).type == "tool":
-        return says("It is " + last.content)
-    call = dict(id="1", name="sql_db_query", args=dict(query=query(last.content)))
+        return says("Done.")
+    call = dict(id="1", **{call})
     return dict(messages=[AIMessage("", tool_calls=[call])])
 
 def tool(state):
     interrupt("Run it?")
-    return dict(messages=[ToolMessage("item 5", tool_call_id="1")])
+    return dict(messages=[ToolMessage({result!r}, tool_call_id="1")])
 
 builder = StateGraph(State).add_node(model).add_node(tool).add_edge("tool", "model")
 builder.add_conditional_edges("model", lambda s: "tool" if s["messages"][-1].tool_calls else END)
@@ -70,7 +70,7 @@ builder = StateGraph(State).add_sequence([reply, ("wait", waits("Anything else?"
 builder.add_node(other).add_conditional_edges("wait", route).add_edge("other", {then!r})
 graph = builder.add_edge(START, "reply").compile(InMemorySaver())
 """
-REPORTS = '"It is item " + number'
+RUNS_A_QUERY = 'dict(name="sql_db_query", args=dict(query=query(last.content)))'
 
 
 def turn(question, number=None, **fields):
@@ -86,47 +86,40 @@ def evaluate(shop, source, turns, **version):
 
 
 @pytest.mark.parametrize("prompt", ["Run this query?", "Type yes to run this query."])
-def test_an_approved_query_counts_for_the_turn_that_reports_its_rows(shop, prompt):
+@pytest.mark.parametrize(
+    ("result", "failed"),
+    [
+        ('says("Done.", sql_query=state["sql"])', []),
+        ('says("It failed for item 6.")', ["d#4", "d#6"]),
+    ],
+)
+def test_an_approved_query_counts_for_the_turn_that_returns_it(shop, prompt, result, failed):
     turns = [turn("Name item 5", 5), turn("No, item 6", 6), turn("Hm", 6), turn("Yes", 6)]
-    evaluation = evaluate(shop, APPROVAL.format(prompt=prompt, reply=REPORTS), turns)
-    assert evaluation.result.outcomes.failed == ["d#3"]
-    assert evaluation.samples[-1].output.sql_source == "drafted"
+    turns += [turn("Name item 6", 6), turn("Yes", 6)]
+    evaluation = evaluate(shop, APPROVAL.format(prompt=prompt, result=result), turns)
+    assert evaluation.result.outcomes.failed == ["d#3", *failed]
 
 
 @pytest.mark.parametrize("place", ["ours", pytest.param("old", marks=pytest.mark.slow)])
-def test_a_tool_may_wait_for_the_approval(shop, place):
+@pytest.mark.parametrize(("result", "failed"), [("item 5", []), ("Error: no connection.", ["d#2"])])
+def test_a_query_that_waits_in_its_tool_is_scored_with_its_result(shop, result, failed, place):
     python = {"python": str(old_environment())} if place == "old" else {}
+    source = WAITS_IN_A_TOOL.format(call=RUNS_A_QUERY, result=result)
     turns = [turn("Name item 5", 5), turn("Yes", 5)]
-    assert evaluate(shop, APPROVAL_IN_A_TOOL, turns, **python).result.outcomes.failed == []
+    assert evaluate(shop, source, turns, **python).result.outcomes.failed == failed
 
 
-@pytest.mark.parametrize(
-    ("number", "reply", "passes"),
-    [
-        (5, "Cancelled.", False),
-        (5, "It is item 6.", False),
-        (9999, "I found no such item.", True),
-        (9999, "Sorry, I can't do that.", False),
-        (9999, "The query was not run.", False),
-    ],
-)
-def test_a_draft_does_not_pass_a_reply_that_lacks_its_rows(shop, number, reply, passes):
-    turns = [turn(f"Name item {number}", number), turn("Yes", number)]
-    evaluation = evaluate(shop, APPROVAL.format(prompt="Run?", reply=repr(reply)), turns)
-    assert evaluation.result.outcomes.failed == ([] if passes else ["d#2"])
-
-
-def test_an_accepted_draft_still_vouches_for_its_turn_after_the_rows_change(shop):
-    turns = [turn("Name item 5", 5), turn("Yes", 5)]
-    evaluate(shop, APPROVAL.format(prompt="Run?", reply=REPORTS), turns)
-    shop.write("shop.sql", f"{SCHEMA} UPDATE item SET name = 'kettle' WHERE id = 5;")
-    broken = evaluate(shop, APPROVAL.format(prompt="Run?", reply='"Cancelled."'), turns)
-    assert broken.result.changes == {"d#2": "regressed"}
+def test_a_question_that_was_asked_by_a_tool_does_not_pass_the_next_turn(shop):
+    call = 'dict(name="ask_user", args=dict(question="Which item do you mean?"))'
+    source = WAITS_IN_A_TOOL.format(call=call, result="The best")
+    turns = [turn("Name an item", clarify=True), turn("The best", clarify=True)]
+    source = source.replace("Run it?", "Which item do you mean?")
+    assert evaluate(shop, source, turns).result.outcomes.failed == ["d#2"]
 
 
 @pytest.mark.parametrize("then", ["wait", "__end__"])
 def test_a_query_that_a_chat_loop_left_behind_does_not_pass_a_later_turn(shop, then):
-    source = LOOP.format(other='says("Something went wrong.")', then=then)
+    source = LOOP.format(other='says("I could not check item 5.")', then=then)
     evaluation = evaluate(shop, source, [turn("Name item 5", 5), turn("Check that again", 5)])
     assert evaluation.result.outcomes.failed == ["d#2"]
 
