@@ -332,12 +332,20 @@ def test_the_first_rows_by_id_are_left_to_a_judge(scorer, scorer_with, judge):
     "lead_in",
     [
         "Select one of the following:",
-        "Select one from the list below",
+        "Select one from the list below:",
         "Select what you mean from these options:",
     ],
 )
 def test_a_request_to_select_is_no_query(scorer, lead_in):
     assert score(scorer, answer=f"{lead_in}\n1. By revenue (in all)\n2. By orders").status == "pass"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    ["Select a database or upload a file first.", "Select from the menu.", "Select one and retry."],
+)
+def test_an_instruction_to_select_asks_nothing(scorer, answer):
+    assert score(scorer, answer=answer).status == "fail"
 
 
 def test_a_judge_may_pass_figures_that_only_help_to_choose(scorer_with, judge):

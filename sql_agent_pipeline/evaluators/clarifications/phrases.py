@@ -22,11 +22,13 @@ _CLAUSE_END = re.compile(
     r"|(?:,| [-–—]|—) ?(?:(?:but|so|(?:al)?though) |(?=(?:or )?(?:do|did|would|could|can) you\b))"
 )
 
+_SELECT_AN_OPTION = r"^select (?:one|from|what|which)\b.*\b(?:following|options|these|below):$"
 # A clause asks if it is a question or a request, is about the meaning, and is no closing
 # offer or rhetorical question.
 _REQUEST = _any(
     r"^(?:what|which|how|should)(?!.*\.$)|(?:tell|give) me|let me know|help to know",
-    r"(?:^|please |kindly |need you to )(?:clarify|specify|define|pick|choose|select)",
+    r"(?:^|please |kindly |need you to )(?:clarify|specify|define|pick|choose)",
+    _SELECT_AN_OPTION,
     r"(?:please|kindly) (?:say|state|select|confirm|indicate|provide|share|name|explain|describe)",
     r"(?:please|kindly) (?:elaborate|narrow|be more)",
     r"i(?:'d|'ll| would)? need (?:to (?:know|understand)|(?:\w+ ){0,2}(?:more|clarif\w+))",
@@ -36,7 +38,8 @@ _MEANING = _any(
     r"(?:how|where) (?:\w+ ){0,2}(?:should|shall|would|do|you)|more (?:detail|context|info)\w*",
     r"(?:should|shall|me to) (?:\S+ ){0,3}(?:use|count|rank|include|exclude|treat)(?:e?d)?",
     r"metric|measures?|criteri\w+|threshold|cut-?off|limit|period|range|dates?|(?:sur|last )name",
-    r"choose:|(?:pick|choose|select) (?:one|from)|(?:its|their|his|her|the full) name",
+    r"choose:|(?:pick|choose) one|(?:its|their|his|her|the full) name",
+    _SELECT_AN_OPTION,
 )
 _ABOUT_MEANING = _any(r"mean|refer\w*|defin\w+|clarif\w+|in mind|counts? as|which one")
 _MEAN_ABROAD = _any(

@@ -56,7 +56,6 @@ def _sums_or_ranks(tree: "exp.Expr") -> bool:
 
 def _lists_values(tree: "exp.Expr") -> bool:
     """Agents are told to limit every query, and sort a list by its values, its names or its ids."""
-
     key, limit, columns = tree.args["order"].expressions[0], tree.args["limit"], tree.expressions
     size = limit.text("expression") or limit.text("count")
     if not columns or key.args.get("desc") or size in ("", "1"):
