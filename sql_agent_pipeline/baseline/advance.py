@@ -112,7 +112,7 @@ def after_acceptance(
             joined=manifest.evaluation_id,
             block="critical" if change == "regressed" and CRITICAL in case.tags else block,
             unscored=current.unscored,
-            # An error that lasts must not leave an accepted failure in doubt every night.
+            # Here a person has settled the doubt, which an error that lasts would raise nightly.
             needs_rescoring=earlier.needs_rescoring and not is_in_doubt,
         )
 

@@ -29,8 +29,8 @@ def find_doubts(
     if sentence := _ambiguity(ready.differences, outcomes):
         yield "ambiguous", sentence
     if ids := [key for key in outcomes.failed if ready.baseline.cases[key].may_hide_a_pass]:
-        why = "The accepted answers may pass by now, but an error kept them from being scored again"
-        yield "not_rescored", f"{_cases(ids)} failed, and could not be compared. {why}."
+        why = "An error kept the accepted answers from being scored again, and they may now pass"
+        yield "not_rescored", f"{_cases(ids)} failed, and may have regressed. {why}."
 
 
 def _why_nothing_is_scorable(
