@@ -17,7 +17,7 @@ from sql_agent_pipeline.playground.conversations import Conversations
 from sql_agent_pipeline.records.fixture import Fixture
 from sql_agent_pipeline.records.output import Message, tool_calls_in
 from sql_agent_pipeline.targets.graph import GraphTarget
-from sql_agent_pipeline.targets.graph_thread import question_in, with_question
+from sql_agent_pipeline.targets.graph_turn import question_in, with_question
 from sql_agent_pipeline.targets.messages import normalize
 from sql_agent_pipeline.targets.question import Question
 from sql_agent_pipeline.targets.results import reply_of_step
@@ -128,7 +128,7 @@ class _Turn:
     async def ask(self, question: Question, reply: dict[str, Any]) -> None:
         self._task = asyncio.current_task()
         old = set(map(_identity, self.earlier))
-        emitted = set(old)
+        emitted, asked = set(old), ""
         async for state in self.graph.states(question, self.earlier):
             reply |= reply_of_step(state)
             self.messages = [m for m in reply.get("messages") or () if _identity(m) not in old]
@@ -137,8 +137,9 @@ class _Turn:
                 for event in _events(message):
                     self.emit(event)
             emitted.update(map(_identity, self.messages))
-            if asked := question_in(state):
-                self.messages = with_question(self.messages, asked)
+            asked = question_in(state) or asked
+        if asked:
+            self.messages = with_question(self.messages, asked)
 
     def cancel(self) -> None:
         if self._task:

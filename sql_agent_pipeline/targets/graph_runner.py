@@ -68,7 +68,7 @@ class GraphRunner:
         if (thread := self._threads.pop(thread_id, None)) is None:
             graph = await self._graph_for(key, _config(settings, thread_id))
             thread = GraphThread.opening(graph, question, earlier)
-        messages, was_sync_only = list(thread.messages), self._is_sync_only
+        messages, was_sync_only = list(thread.turn.messages), self._is_sync_only
         try:
             async for state in self._turn(thread, question, settings):
                 yield state
@@ -87,20 +87,27 @@ class GraphRunner:
     async def _turn(
         self, thread: GraphThread, question: Asked, settings: Mapping[str, Any]
     ) -> AsyncIterator[Any]:
-        graph, given = thread.graph, thread.input_for(question)
+        graph, given = thread.graph, thread.begin_turn(question)
         config = _config(settings, thread.id)
         if state_keys(graph) is None:  # Some other runnable, which has no steps.
-            yield thread.this_turn(await graph.ainvoke(given, config))
+            yield thread.turn.own_part(await graph.ainvoke(given, config))
             return
         options: dict[str, Any] = {"stream_mode": "values"}
         if schema := getattr(graph, "context_schema", None):
             options["context"] = options_for(schema, self._options)
+        # Only a checkpointer lets a subgraph wait for the next turn.
+        if may_wait := bool(getattr(graph, "checkpointer", None)):
+            options["subgraphs"] = True
         if self._is_sync_only:
             steps = _in_threads(graph.stream(given, config, **options))
         else:
             steps = graph.astream(given, config, **options)
-        async for state in steps:
-            yield thread.this_turn(state)
+        async for step in steps:
+            namespace, state = step if may_wait else ((), step)
+            if namespace:
+                thread.turn.see_subgraph(namespace, state)
+            else:
+                yield thread.turn.own_part(state)
 
     async def _graph_for(self, key: object, config: dict[str, Any]) -> Any:
         key = key if self._factory.takes_config else None

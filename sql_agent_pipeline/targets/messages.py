@@ -8,7 +8,7 @@ from typing import Any
 from pydantic.alias_generators import to_snake
 
 from sql_agent_pipeline.config.schema import ToolNames
-from sql_agent_pipeline.records.output import Message, Output, tool_calls_in
+from sql_agent_pipeline.records.output import Message, Output, ToolCall, tool_calls_in
 from sql_agent_pipeline.sql.extract import extract_sql
 from sql_agent_pipeline.sql.transcript import last_query, stated_query, tried_queries
 from sql_agent_pipeline.targets.content_blocks import (
@@ -39,6 +39,12 @@ _UNREAD_CALLS = ("tool_call", "tool_invocations", "tool_use", "tool_uses", "func
 # Many tools report a failure as plain text. Scoring checks this mark by running the query.
 _ERROR_TEXT = re.compile(
     r'\s*(\{\s*"error"\s*:\s*"|(sql |query )?(error|failed)\b(.*[:.]|( \w+){2})|[\w.]+Error\b)',
+    re.I,
+)
+# Rows come in brackets, lines or columns, so these words in an opening sentence are no data.
+_DECLINED = re.compile(
+    r"[\w ']{0,60}\b(?:declined|rejected|denied|cancell?ed|aborted|skipped"
+    r"|(?:not|n't) (?:\w+ )?(?:run|executed?|approved?))\b",
     re.I,
 )
 
@@ -88,12 +94,17 @@ def _start_of_turn(messages: list[Message], question: str, said_last: Message) -
 
 
 def _with_resumed_queries(waiting: Any, messages: list[Message], tools: ToolNames) -> list[Message]:
-    """A query that waited for approval is run in this turn. A call that asked the user is not."""
+    """A query that waited for approval is this turn's if it ran. A call that asked is not."""
     [opening] = normalize([waiting])
-    calls = tool_calls_in([opening, *messages])
-    run = [call for _, call in tried_queries(calls, tools) if call.result is not None]
-    kept = [raw for raw, call in zip(opening["tool_calls"], calls, strict=False) if call in run]
+    raw_calls = opening.get("tool_calls", [])
+    calls = tool_calls_in([opening, *messages])[: len(raw_calls)]
+    run = [call for _, call in tried_queries(calls, tools) if _has_run(call)]
+    kept = [raw for raw, call in zip(raw_calls, calls, strict=True) if call in run]
     return [{**opening, "content": "", "tool_calls": kept}, *messages] if kept else messages
+
+
+def _has_run(call: ToolCall) -> bool:
+    return not (call.result is None or call.failed or _DECLINED.match(call.result))
 
 
 def normalize(messages: Iterable[Any]) -> list[Message]:

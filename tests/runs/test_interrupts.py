@@ -36,7 +36,8 @@ def draft(state):
 def run(state):
     return {result}
 
-builder = StateGraph(State).add_sequence([draft, ("ask", waits({prompt!r}))]).add_node(run)
+builder = StateGraph(State).add_sequence([draft, ("ask", waits("Type yes to run it."))])
+builder.add_node(run)
 routes = dict(Yes="run", Hm="ask")
 builder.add_conditional_edges("ask", lambda state: routes.get(asked(state), "draft"))
 graph = builder.add_edge(START, "draft").compile(InMemorySaver())
@@ -70,6 +71,40 @@ builder = StateGraph(State).add_sequence([reply, ("wait", waits("Anything else?"
 builder.add_node(other).add_conditional_edges("wait", route).add_edge("other", {then!r})
 graph = builder.add_edge(START, "reply").compile(InMemorySaver())
 """
+AS_A_SUBGRAPH = """
+outer = StateGraph(State).add_node("inner", builder.compile()).add_edge(START, "inner")
+graph = outer.compile(InMemorySaver())
+"""
+SIDE_BY_SIDE = """
+from langchain_core.tools import tool
+from langgraph.prebuilt import ToolNode
+from langgraph.types import Send
+
+@tool
+def sql_db_query(query: str):
+    "Run a query."
+    interrupt("Run it?")
+    return "item " + query.split()[-1]
+
+@tool
+def sql_db_schema(query: str):
+    "Describe the tables."
+    return "item(id, name)"
+
+def model(state):
+    if state["messages"][-1].type == "tool":
+        return says("It is item 5.")
+    calls = [({other!r}, query("4")), ("sql_db_query", query("5"))]
+    calls = [dict(id=sql[-1], name=name, args=dict(query=sql)) for name, sql in calls]
+    return dict(messages=[AIMessage("", tool_calls=calls)])
+
+def route(state):
+    return [Send("tools", [call]) for call in state["messages"][-1].tool_calls] or END
+
+builder = StateGraph(State).add_node(model).add_node(ToolNode([sql_db_query, sql_db_schema]))
+builder.add_conditional_edges("model", route).add_edge("tools", "model")
+graph = builder.add_edge(START, "model").compile(InMemorySaver())
+"""
 RUNS_A_QUERY = 'dict(name="sql_db_query", args=dict(query=query(last.content)))'
 
 
@@ -77,15 +112,18 @@ def turn(question, number=None, **fields):
     return {"question": question, **({"gold_sql": query(number)} if number else {}), **fields}
 
 
-def evaluate(shop, source, turns, **version):
-    shop.write("my_agent.py", PREAMBLE + source)
-    version = {"graph": "my_agent:graph", "deterministic": True, **version}
-    shop.configure(versions={"mine": version})
-    shop.set_cases([{"id": "d", "turns": turns}])
-    return shop.evaluate()
+@pytest.fixture(params=["", AS_A_SUBGRAPH], ids=["flat", "subgraph"])
+def failed_turns(shop, request):
+    def evaluate(source, turns, **version):
+        shop.write("my_agent.py", PREAMBLE + source + request.param)
+        version = {"graph": "my_agent:graph", "deterministic": True, **version}
+        shop.configure(versions={"mine": version})
+        shop.set_cases([{"id": "d", "turns": turns}])
+        return shop.evaluate().result.outcomes.failed
+
+    return evaluate
 
 
-@pytest.mark.parametrize("prompt", ["Run this query?", "Type yes to run this query."])
 @pytest.mark.parametrize(
     ("result", "failed"),
     [
@@ -93,40 +131,55 @@ def evaluate(shop, source, turns, **version):
         ('says("It failed for item 6.")', ["d#4", "d#6"]),
     ],
 )
-def test_an_approved_query_counts_for_the_turn_that_returns_it(shop, prompt, result, failed):
+def test_an_approved_query_counts_for_the_turn_that_returns_it(failed_turns, result, failed):
     turns = [turn("Name item 5", 5), turn("No, item 6", 6), turn("Hm", 6), turn("Yes", 6)]
     turns += [turn("Name item 6", 6), turn("Yes", 6)]
-    evaluation = evaluate(shop, APPROVAL.format(prompt=prompt, result=result), turns)
-    assert evaluation.result.outcomes.failed == ["d#3", *failed]
+    assert failed_turns(APPROVAL.format(result=result), turns) == ["d#3", *failed]
 
 
 @pytest.mark.parametrize("place", ["ours", pytest.param("old", marks=pytest.mark.slow)])
-@pytest.mark.parametrize(("result", "failed"), [("item 5", []), ("Error: no connection.", ["d#2"])])
-def test_a_query_that_waits_in_its_tool_is_scored_with_its_result(shop, result, failed, place):
+@pytest.mark.parametrize(
+    ("result", "failed"),
+    [("item 5", []), ("Error: no connection.", ["d#2"]), ("The user declined to run it.", ["d#2"])],
+)
+def test_a_query_that_waits_in_its_tool_counts_once_it_has_run(failed_turns, result, failed, place):
     python = {"python": str(old_environment())} if place == "old" else {}
     source = WAITS_IN_A_TOOL.format(call=RUNS_A_QUERY, result=result)
+    assert failed_turns(source, [turn("Name item 5", 5), turn("Yes", 5)], **python) == failed
+
+
+def test_a_call_that_is_edited_at_its_review_is_scored_as_it_ran(failed_turns):
+    source = WAITS_IN_A_TOOL.format(call=RUNS_A_QUERY, result="item 6").replace(
+        "messages=[ToolMessage(",
+        "messages=[AIMessage('', id=state['messages'][-1].id, tool_calls=[dict(id='1', "
+        "name='sql_db_query', args=dict(query=query('6')))]), ToolMessage(",
+    )
+    assert failed_turns(source, [turn("Name item 5", 5), turn("Make it 6", 6)]) == []
+
+
+@pytest.mark.parametrize("other", ["sql_db_schema", "sql_db_query"])
+def test_a_query_may_wait_beside_another_call(failed_turns, other):
     turns = [turn("Name item 5", 5), turn("Yes", 5)]
-    assert evaluate(shop, source, turns, **python).result.outcomes.failed == failed
+    assert failed_turns(SIDE_BY_SIDE.format(other=other), turns) == []
 
 
-def test_a_question_that_was_asked_by_a_tool_does_not_pass_the_next_turn(shop):
+def test_a_question_that_was_asked_by_a_tool_does_not_pass_the_next_turn(failed_turns):
     call = 'dict(name="ask_user", args=dict(question="Which item do you mean?"))'
     source = WAITS_IN_A_TOOL.format(call=call, result="The best")
+    source = source.replace("Run it?", "Which item do you mean?").replace("Done.", "")
     turns = [turn("Name an item", clarify=True), turn("The best", clarify=True)]
-    source = source.replace("Run it?", "Which item do you mean?")
-    assert evaluate(shop, source, turns).result.outcomes.failed == ["d#2"]
+    assert failed_turns(source, turns) == ["d#2"]
 
 
 @pytest.mark.parametrize("then", ["wait", "__end__"])
-def test_a_query_that_a_chat_loop_left_behind_does_not_pass_a_later_turn(shop, then):
+def test_a_query_that_a_chat_loop_left_behind_does_not_pass_a_later_turn(failed_turns, then):
     source = LOOP.format(other='says("I could not check item 5.")', then=then)
-    evaluation = evaluate(shop, source, [turn("Name item 5", 5), turn("Check that again", 5)])
-    assert evaluation.result.outcomes.failed == ["d#2"]
+    assert failed_turns(source, [turn("Name item 5", 5), turn("Check that again", 5)]) == ["d#2"]
 
 
-def test_a_chat_loop_may_ask_twice_what_was_meant(shop):
+def test_a_chat_loop_may_ask_twice_what_was_meant(failed_turns):
     asks = 'waits("Do you mean by price or by sales?")(state)'
     source = LOOP.format(other=f'{asks} and waits("Which year do you mean?")(state)', then="reply")
     vague = [turn("And the best?", clarify=True), turn("By sales", clarify=True)]
     turns = [turn("Name item 5", 5), *vague, turn("This year, for item 7", 7)]
-    assert evaluate(shop, source, turns).result.outcomes.failed == []
+    assert failed_turns(source, turns) == []
