@@ -38,7 +38,7 @@ _WRITE = re.compile(
     _FLAGS | re.VERBOSE,
 )
 _SELECT_MARKER = re.compile(r"\bfrom\b|[(*;]|^select\s+(?:[-\d']|null\b|current_|case\b)", _FLAGS)
-_OFFERS_CHOICES = re.compile(r"Select (?:one|any|either|the|from|which|what|your) ")
+_OFFERS_CHOICES = re.compile(r"Select (?:one|an?(?! from)|any|either|the|from|wh(?:ich|at)|your) ")
 _SENTENCE_END = re.compile(r"[^\W\d][.!?](?:\s*\Z|\s+(?:I|[A-Z][a-z]+) [a-z])")
 
 _FENCED = re.compile(

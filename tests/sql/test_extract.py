@@ -135,6 +135,7 @@ def test_a_fence_inside_a_string_is_part_of_the_query():
         "",
         "There are 300 books.",
         "Select a table from the list.",
+        "Select a metric (revenue or units).",
         "Select one of the following:\n1. By revenue (total spent)\n2. By orders",
         "Which do you mean?\nSelect from the options below:\n- **revenue**\n- orders",
         "With pleasure, but as (I said) I cannot.",
