@@ -92,18 +92,17 @@ class GraphRunner:
         if state_keys(graph) is None:  # Some other runnable, which has no steps.
             yield thread.turn.own_part(await graph.ainvoke(given, config))
             return
-        options: dict[str, Any] = {"stream_mode": "values"}
+        # Watching for subgraphs slows every step, so a plain graph is spared it.
+        may_nest = bool(graph.checkpointer or next(graph.get_subgraphs(), None))
+        options: dict[str, Any] = {"stream_mode": "values", "subgraphs": may_nest}
         if schema := getattr(graph, "context_schema", None):
             options["context"] = options_for(schema, self._options)
-        # Only a checkpointer lets a subgraph wait for the next turn.
-        if may_wait := bool(getattr(graph, "checkpointer", None)):
-            options["subgraphs"] = True
         if self._is_sync_only:
             steps = _in_threads(graph.stream(given, config, **options))
         else:
             steps = graph.astream(given, config, **options)
         async for step in steps:
-            namespace, state = step if may_wait else ((), step)
+            namespace, state = step if may_nest else ((), step)
             if namespace:
                 thread.turn.see_subgraph(namespace, state)
             else:

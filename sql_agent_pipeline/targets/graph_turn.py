@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from functools import reduce
 from typing import Any
 from uuid import uuid4
 
@@ -53,25 +54,28 @@ class GraphTurn:
             return state
         self._note_carried((), state)
         self._state = state = _whole(state, self._state)
-        if asked := question_in(state):
-            self.question = asked
-            self.interrupt_ids.update(
-                filter(None, (field(one, "id") for one in _interrupts(state)))
-            )
-        if not self.question:
+        self.question = question_in(state) or self.question
+        self.interrupt_ids.update(filter(None, (field(one, "id") for one in _interrupts(state))))
+        if not (self.question or _interrupts(state)):
             self.subgraphs.clear()
-        for namespace in sorted(self.subgraphs, key=len):
-            state = self._with_subgraph(state, self.subgraphs[namespace])
-        own = {key: value for key, value in state.items() if not self._is_carried(key, value)}
-        if isinstance(own.get("messages"), list):
-            self.messages = own["messages"]
-            if self._before_resume:
-                own["messages"] = _added(self._before_resume, self.messages)
+        subgraphs = [self.subgraphs[namespace] for namespace in sorted(self.subgraphs, key=len)]
+        whole = reduce(self._with_subgraph, subgraphs, state)
+        if isinstance(whole.get("messages"), list):
+            self.messages = whole["messages"]
+        own = self._new_in(whole)
         if (index := _open_calls_at(self._before_resume)) is not None:
             own[OPEN_CALLS] = _as_edited(self._before_resume[index], self.messages)
         if self.question:
-            own["answer"] = _reply(_own_words(own), self.question)
+            # A subgraph that has finished spoke to the node that called it, and not to the user.
+            shown = reduce(self._with_subgraph, filter(_interrupts, subgraphs), state)
+            own["answer"] = _reply(_own_words(self._new_in(shown)), self.question)
         return own
+
+    def _new_in(self, state: Mapping[str, Any]) -> dict[str, Any]:
+        new = {key: value for key, value in state.items() if not self._is_carried(key, value)}
+        if self._before_resume and isinstance(new.get("messages"), list):
+            new["messages"] = _added(self._before_resume, new["messages"])
+        return new
 
     def _with_subgraph(self, state: Mapping[str, Any], inner: Mapping[str, Any]) -> dict[str, Any]:
         """A subgraph that waits has handed nothing back, though its work is this turn's."""

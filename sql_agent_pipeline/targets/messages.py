@@ -41,10 +41,14 @@ _ERROR_TEXT = re.compile(
     r'\s*(\{\s*"error"\s*:\s*"|(sql |query )?(error|failed)\b(.*[:.]|( \w+){2})|[\w.]+Error\b)',
     re.I,
 )
-# Rows come in brackets, lines or columns, so these words in an opening sentence are no data.
+_NOT_RUN = (
+    r"(?:\b(?:declined|rejected|denied|cancell?ed|aborted|skipped)"
+    r"|(?:\bnot|n't) (?:\w+ )?(?:run|executed?|approved?))\b"
+)
+# These words are also data, so they count only about the user or the query, or on their own.
 _DECLINED = re.compile(
-    r"[\w ']{0,60}\b(?:declined|rejected|denied|cancell?ed|aborted|skipped"
-    r"|(?:not|n't) (?:\w+ )?(?:run|executed?|approved?))\b",
+    rf"(?:the )?(?:user|human|reviewer|query|request|execution|(?:tool )?call)\b[a-z ']{{0,40}}"
+    rf"{_NOT_RUN}|{_NOT_RUN}(?: by\b|[.!:]|\Z)",
     re.I,
 )
 

@@ -2,6 +2,9 @@
 
 import pytest
 
+from sql_agent_pipeline.config.schema import ToolNames
+from sql_agent_pipeline.targets.messages import output_from
+from sql_agent_pipeline.targets.results import OPEN_CALLS
 from tests.support.environments import old_environment
 from tests.support.shop import query
 
@@ -105,6 +108,16 @@ builder = StateGraph(State).add_node(model).add_node(ToolNode([sql_db_query, sql
 builder.add_conditional_edges("model", route).add_edge("tools", "model")
 graph = builder.add_edge(START, "model").compile(InMemorySaver())
 """
+CALLS_A_HELPER = """
+helper = StateGraph(State).add_node("helps", lambda state: {helper}).add_edge(START, "helps")
+
+def node(state):
+    result = helper.compile().invoke(state)
+    interrupt({shown})
+
+builder = StateGraph(State).add_node(node).add_edge(START, "node")
+graph = builder.compile(InMemorySaver())
+"""
 RUNS_A_QUERY = 'dict(name="sql_db_query", args=dict(query=query(last.content)))'
 
 
@@ -183,3 +196,46 @@ def test_a_chat_loop_may_ask_twice_what_was_meant(failed_turns):
     vague = [turn("And the best?", clarify=True), turn("By sales", clarify=True)]
     turns = [turn("Name item 5", 5), *vague, turn("This year, for item 7", 7)]
     assert failed_turns(source, turns) == []
+
+
+@pytest.mark.parametrize(
+    ("helper", "shown", "expected", "failed"),
+    [
+        ('says("AMBIGUOUS")', '"Which item do you mean?"', {"clarify": True}, []),
+        ('says("Which item do you mean?")', '"It went wrong."', {"clarify": True}, ["d#1"]),
+        ('says("item 5", sql=query("5"))', 'result["messages"][-1].content', {"number": 5}, []),
+    ],
+)
+def test_a_helpers_query_counts_but_not_its_words(failed_turns, helper, shown, expected, failed):
+    source = CALLS_A_HELPER.format(helper=helper, shown=shown)
+    assert failed_turns(source, [turn("Name the item", **expected)]) == failed
+
+
+def test_a_guess_is_seen_in_a_subgraph_without_a_checkpointer(shop):
+    source = LOOP.format(other="None", then="wait").replace("Anything else?", "Which do you mean?")
+    shop.write("my_agent.py", PREAMBLE + source + AS_A_SUBGRAPH.replace("InMemorySaver()", ""))
+    shop.configure(versions={"mine": {"graph": "my_agent:graph", "deterministic": True}})
+    shop.set_cases([turn("Name item 5", clarify=True, id="vague")])
+    assert shop.evaluate().result.outcomes.failed == ["vague"]
+
+
+@pytest.mark.parametrize(
+    ("result", "has_run"),
+    [
+        ("The user didn't approve the query.", False),
+        ("Query wasn't run.", False),
+        ("Cancelled", False),
+        ("Rejected by the reviewer", False),
+        ("cancelled\n3", True),
+        ("Rejected,12\nOpen,4", True),
+        ("Found 3 rejected orders", True),
+        ("Query returned 3 rejected orders", True),
+    ],
+)
+def test_a_rejection_is_told_from_rows_with_the_same_words(result, has_run):
+    call = {"id": "1", "name": "sql_db_query", "args": {"query": query(5)}}
+    reply = {
+        OPEN_CALLS: {"role": "assistant", "content": "", "tool_calls": [call]},
+        "messages": [{"role": "tool", "tool_call_id": "1", "content": result}],
+    }
+    assert output_from(reply, ToolNames()).sql == (query(5) if has_run else None)
