@@ -101,6 +101,7 @@ def scored_by_old_rules(shop, monkeypatch):
 
 
 @pytest.mark.parametrize("arguments", [[], ["--tag", "a"], ["--baseline", "git:HEAD"]])
+@pytest.mark.slow
 def test_after_an_upgrade_only_a_broken_agent_blocks(shop, monkeypatch, arguments):
     scored_by_old_rules(shop, monkeypatch)
     shop.write("my_agent.py", EXPLORES.format(off_by=7))

@@ -176,6 +176,7 @@ def last_line(done):
     return done.stdout.strip().splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_a_run_with_another_model_ends_with_the_decision(shop, provider):
     def version(name, price):
         model = provider.model | {"name": name, "price": {"input": price, "output": price}}
@@ -213,6 +214,7 @@ def test_a_block_by_an_edited_price_names_the_price(shop, report):
     assert (edit.part, edit.summary) == ("price", "input: 1000.0 → 2000.0")
 
 
+@pytest.mark.slow
 def test_a_rise_blocks_through_new_names_a_migration_a_rescoring_and_a_retry(shop):
     answer(shop, max_cost_ratio=1.2)
     shop.evaluate()
@@ -227,6 +229,7 @@ def test_a_rise_blocks_through_new_names_a_migration_a_rescoring_and_a_retry(sho
         assert "The cost rose to 2.00 times" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_git_base_without_a_cost_does_not_pass_the_limit_in_silence(shop):
     answer(shop, tokens=None, max_cost_ratio=1.2)
     shop.write(".gitignore", ".sql-agent-pipeline")

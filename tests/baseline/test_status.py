@@ -1,3 +1,5 @@
+import pytest
+
 from sql_agent_pipeline.baseline.accept import accept
 from sql_agent_pipeline.baseline.status import standing_of
 from tests.support.shop import case
@@ -43,6 +45,7 @@ def test_a_passing_partial_run_does_not_settle_an_inconclusive_one(shop):
     assert standing(shop) == ("inconclusive", unsettled, [])
 
 
+@pytest.mark.slow
 def test_a_block_is_shown_by_its_own_report_and_not_by_a_later_outage(shop):
     shop.use_function(deterministic=True)
     shop.evaluate()

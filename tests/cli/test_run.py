@@ -6,6 +6,7 @@ from sql_agent_pipeline.defs.instance import open_instance
 from tests.support.shop import case
 
 
+@pytest.mark.slow
 def test_an_equal_pass_rate_is_blocked_until_someone_accepts_it(shop):
     shop.use_function(wrong=[5])
     first = shop.cli("run")

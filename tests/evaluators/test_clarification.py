@@ -422,6 +422,7 @@ def test_starting_to_guess_and_starting_to_ask_both_block_with_their_causes(tmp_
 @pytest.mark.parametrize(
     "change", ["ALTER TABLE job RENAME COLUMN status TO state;", "UPDATE job SET status = 'new';"]
 )
+@pytest.mark.slow
 def test_a_change_of_the_database_hides_no_agent_that_starts_to_guess(shop, change):
     schema = f"{SCHEMA} CREATE TABLE job AS SELECT 'open' AS status UNION SELECT 'held';"
     shop.write("shop.sql", schema)
@@ -438,6 +439,7 @@ def test_a_change_of_the_database_hides_no_agent_that_starts_to_guess(shop, chan
     assert shop.run()["regressed"] == ["vague"]
 
 
+@pytest.mark.slow
 def test_a_case_that_becomes_vague_does_not_block_an_unchanged_agent(shop):
     body = "return {'answer': 'Item 2 is my pick. Which do you mean?', 'sql': SQL}"
     ran = running(sql := query(2))

@@ -72,6 +72,7 @@ def test_a_block_leads_with_the_first_broken_turn_and_counts_every_call(shop, ca
     assert ["d10#1" in repaired, "d10#2" in repaired, "d10#3" in repaired] == [False, True, True]
 
 
+@pytest.mark.slow
 def test_a_predicted_turn_is_reported_with_the_questions_before_it(shop):
     shop.set_cases([dialogue(10, 2)])
     shop.configure(versions={"mine": {"predictions": "predicted.txt"}})

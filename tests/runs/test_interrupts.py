@@ -125,7 +125,9 @@ def turn(question, number=None, **fields):
     return {"question": question, **({"gold_sql": query(number)} if number else {}), **fields}
 
 
-@pytest.fixture(params=["", AS_A_SUBGRAPH], ids=["flat", "subgraph"])
+@pytest.fixture(
+    params=["", pytest.param(AS_A_SUBGRAPH, marks=pytest.mark.slow)], ids=["flat", "subgraph"]
+)
 def failed_turns(shop, request):
     def evaluate(source, turns, **version):
         shop.write("my_agent.py", PREAMBLE + source + request.param)

@@ -101,6 +101,7 @@ def test_predictions_at_the_base_follow_ids_that_have_shifted(shop):
 
 
 @pytest.mark.parametrize("deterministic", [False, True])
+@pytest.mark.slow
 def test_a_case_that_is_lost_to_its_new_wording_blocks(shop, deterministic):
     shop.use_function(deterministic=deterministic)
     base = shop.commit()
@@ -156,6 +157,7 @@ def test_a_migration_blocks_no_case_that_follows_it_or_never_ran(shop):
 
 
 @pytest.mark.parametrize("deterministic", [False, True])
+@pytest.mark.slow
 def test_a_migration_that_the_agent_follows_hides_no_break_and_feigns_no_fix(shop, deterministic):
     shop.use_function(wrong=[5], deterministic=deterministic)
     base = shop.commit()
