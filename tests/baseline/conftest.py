@@ -1,8 +1,10 @@
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from types import SimpleNamespace
 
 import pytest
 
+from sql_agent_pipeline.databases.database import Database
+from sql_agent_pipeline.errors import ProviderError
 from sql_agent_pipeline.history import mirror
 from sql_agent_pipeline.integrations import webhook
 from sql_agent_pipeline.records.output import Output
@@ -15,6 +17,25 @@ from tests.support.shop import query
 def no_mirror(monkeypatch):
     """Updating history.duckdb takes much of a small evaluation's time."""
     monkeypatch.setattr(mirror, "updated", lambda *_, **__: nullcontext())
+
+
+@pytest.fixture
+def lock_on(monkeypatch):
+    """While this context lasts, the one query times out as if its table were locked."""
+    run = Database.query
+
+    @contextmanager
+    def lock(blocked):
+        def query_or_wait(database, sql):
+            if sql == blocked:
+                raise ProviderError("Waited too long for a lock")
+            return run(database, sql)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Database, "query", query_or_wait)
+            yield
+
+    return lock
 
 
 @pytest.fixture

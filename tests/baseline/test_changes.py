@@ -6,8 +6,6 @@ import shutil
 import pytest
 
 from sql_agent_pipeline.baseline.accept import accept
-from sql_agent_pipeline.databases.database import Database
-from sql_agent_pipeline.errors import ProviderError
 from tests.support.shop import SCHEMA, case, query
 
 CHECKS = "def is_fine(outputs):\n    assert not __import__('os').path.exists({!r})\n    return True"
@@ -171,23 +169,16 @@ def test_a_scoring_error_deletes_no_evidence(shop, report):
     [("waits", ["q1"]), ("accepts", []), ("accepts another loss", ["q1"]), ("has an entry", [])],
 )
 def test_a_failure_is_in_doubt_while_the_old_answer_cannot_be_scored_again(
-    shop, monkeypatch, response, lost
+    shop, lock_on, response, lost
 ):
-    old, run = f"{query(9)} LIMIT 1", Database.query
-
-    def locked(database, sql):
-        if sql == old:
-            raise ProviderError("Waited too long for a lock")
-        return run(database, sql)
-
+    old = f"{query(9)} LIMIT 1"
     shop.predict(q1=old)
     shop.evaluate()
     shop.set_cases([case(1, gold_sql=query(9)), *shop.cases[1:]])
     shop.predict(wrong=[1, 2] if response == "accepts another loss" else [1])
     if response == "has an entry":
         shop.write("accepted.yaml", "- {id: a, version: mine, cases: [q1], reason: intended}")
-    with monkeypatch.context() as patch:
-        patch.setattr(Database, "query", locked)
+    with lock_on(old):
         outage = shop.evaluate()
         assert list(outage.result.doubts) == ["not_rescored"]
         if response.startswith("accepts"):

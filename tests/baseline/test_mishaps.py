@@ -5,8 +5,7 @@ import shutil
 import pytest
 
 from sql_agent_pipeline.baseline.accept import accept
-from sql_agent_pipeline.databases.database import Database
-from sql_agent_pipeline.errors import BadInput, ProviderError, StorageError
+from sql_agent_pipeline.errors import BadInput, StorageError
 from sql_agent_pipeline.triggers.notifications import notify_failure
 from tests.baseline.test_spend import accept_latest, answer, verdict
 from tests.support.shop import SCHEMA, case, query
@@ -117,19 +116,13 @@ def test_a_partial_run_is_no_recovery_from_an_inconclusive_one(shop, events):
     assert events == ["inconclusive", "recovered"]
 
 
-def test_a_lock_on_what_the_old_answer_reads_deletes_no_evidence(shop, monkeypatch):
-    old, run = f"{query(1)} LIMIT 1", Database.query
-
-    def locked(database, sql):
-        if sql == old:
-            raise ProviderError("Waited too long for a lock")
-        return run(database, sql)
-
+def test_a_lock_on_what_the_old_answer_reads_deletes_no_evidence(shop, lock_on):
+    old = f"{query(1)} LIMIT 1"
     shop.predict(q1=old)
     shop.evaluate()
     shop.write("shop.sql", f"{SCHEMA} INSERT INTO item VALUES (999, 'new');")
     shop.predict(wrong=[1])
-    monkeypatch.setattr(Database, "query", locked)
-    result = shop.evaluate().result
+    with lock_on(old):
+        result = shop.evaluate().result
     assert (result.changes, result.compared) == ({"q1": "regressed"}, 5)
     assert "their old outcomes stand" in result.baseline_notes[0]
