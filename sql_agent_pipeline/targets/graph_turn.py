@@ -65,7 +65,7 @@ class GraphTurn:
         own = self._new_in(whole)
         if (index := _open_calls_at(self._before_resume)) is not None:
             own[OPEN_CALLS] = _as_edited(self._before_resume[index], self.messages)
-        if self.question:
+        if self.question or _interrupts(state):
             # A subgraph that has finished spoke to the node that called it, and not to the user.
             shown = reduce(self._with_subgraph, filter(_interrupts, subgraphs), state)
             own["answer"] = _reply(_own_words(self._new_in(shown)), self.question)

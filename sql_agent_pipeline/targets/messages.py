@@ -47,8 +47,8 @@ _NOT_RUN = (
 )
 # These words are also data, so they count only about the user or the query, or on their own.
 _DECLINED = re.compile(
-    rf"(?:the )?(?:user|human|reviewer|query|request|execution|(?:tool )?call)\b[a-z ']{{0,40}}"
-    rf"{_NOT_RUN}|{_NOT_RUN}(?: by\b|[.!:]|\Z)",
+    r"(?:the |this )?(?:user|human|reviewer|you|query|sql|request|execution|tool|call|operation"
+    rf"|action|approval|permission)\b[a-z ']{{0,40}}{_NOT_RUN}|{_NOT_RUN}(?: by\b|[.!:]|\s*\Z)",
     re.I,
 )
 

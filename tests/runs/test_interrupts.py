@@ -205,6 +205,7 @@ def test_a_chat_loop_may_ask_twice_what_was_meant(failed_turns):
     [
         ('says("AMBIGUOUS")', '"Which item do you mean?"', {"clarify": True}, []),
         ('says("Which item do you mean?")', '"It went wrong."', {"clarify": True}, ["d#1"]),
+        ('says("Which item do you mean?")', 'dict(error="Failed")', {"clarify": True}, ["d#1"]),
         ('says("item 5", sql=query("5"))', 'result["messages"][-1].content', {"number": 5}, []),
     ],
 )
@@ -227,6 +228,11 @@ def test_a_guess_is_seen_in_a_subgraph_without_a_checkpointer(shop):
         ("The user didn't approve the query.", False),
         ("Query wasn't run.", False),
         ("Cancelled", False),
+        ("Cancelled\n", False),
+        ("SQL execution cancelled by user.", False),
+        ("Operation cancelled by user.", False),
+        ("This query was not approved.", False),
+        ("Approval denied.", False),
         ("Rejected by the reviewer", False),
         ("cancelled\n3", True),
         ("Rejected,12\nOpen,4", True),
